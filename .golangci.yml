@@ -36,28 +36,29 @@ linters:
           msg: requeue, or wait for a condition
         - pattern: ^(testing\.)?[tT]\.Skip(f|Now)?$
           msg: a missing component fails a test
-    # Imports point one way: cmd, wiring, features, primitives, pkg/apis.
+    # Every import points down the layout in designs/architecture.md. test/integration/layout checks
+    # the order inside internal/, and what each program links through other packages.
     depguard:
       rules:
         features:
           list-mode: lax
-          files: ["**/pkg/lifecycle/*.go", "**/pkg/agent/*.go", "**/pkg/readiness/*.go", "**/pkg/maintenance/*.go", "**/pkg/nodeset/*.go", "**/pkg/integrity/*.go", "**/pkg/provider/**", "!$test"]
+          files: ["**/pkg/**", "!**/pkg/karpenter/**", "!**/pkg/lifecycle/lifecycletest/**", "!$test"]
           allow: [github.com/slipway-sh/slipway/pkg/apis]
           deny:
             - {pkg: github.com/slipway-sh/slipway/pkg, desc: features meet through API objects and never import each other}
-            - {pkg: github.com/slipway-sh/slipway/internal/cli, desc: features do not import wiring}
-            - {pkg: github.com/slipway-sh/slipway/internal/agentapp, desc: features do not import wiring}
-            - {pkg: github.com/slipway-sh/slipway/internal/controllerapp, desc: features do not import wiring}
-            - {pkg: github.com/slipway-sh/slipway/internal/scannerapp, desc: features do not import wiring}
-            - {pkg: github.com/slipway-sh/slipway/internal/pluginapp, desc: features do not import wiring}
-            - {pkg: github.com/slipway-sh/slipway/internal/explain, desc: features do not import wiring}
-            - {pkg: github.com/slipway-sh/slipway/internal/poollint, desc: features do not import wiring}
-        primitives:
+            - {pkg: github.com/slipway-sh/slipway/internal/cli, desc: features do not read flags}
+        libraries:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/*app/**", "!$test"]
+          files: ["**/pkg/**", "!$test"]
+          deny:
+            - {pkg: github.com/slipway-sh/slipway/cmd, desc: libraries do not import commands}
+        internal:
+          list-mode: lax
+          files: ["${config-path}/internal/**"]
           allow: [github.com/slipway-sh/slipway/pkg/apis]
           deny:
-            - {pkg: github.com/slipway-sh/slipway/pkg, desc: primitives do not import features}
+            - {pkg: github.com/slipway-sh/slipway/pkg, desc: internal packages do not import features}
+            - {pkg: github.com/slipway-sh/slipway/cmd, desc: internal packages do not import commands}
         apis:
           list-mode: lax
           files: ["**/pkg/apis/**", "!$test"]
@@ -67,11 +68,15 @@ linters:
           list-mode: lax
           files:
             - "**/cmd/slipway-agent/**"
-            - "**/internal/{agentapp,cli,gate,guarded,hostfs,probe,taint,text}/**"
+            - "**/internal/{readiness,kube,cli,text}/**"
             - "**/pkg/{agent,apis}/**"
             - "!$test"
           deny:
             - {pkg: sigs.k8s.io/karpenter, desc: the agent links no Karpenter code}
+            - {pkg: github.com/slipway-sh/slipway/internal/nodeclaim, desc: "the agent links no Karpenter code, which this package imports"}
+            - {pkg: github.com/slipway-sh/slipway/internal/provider, desc: "the agent links no Karpenter code, which this package imports"}
+            - {pkg: github.com/slipway-sh/slipway/internal/leader, desc: "the agent links no Karpenter code, which this package imports"}
+            - {pkg: github.com/slipway-sh/slipway/internal/faultinject, desc: "the agent links no Karpenter code, which this package imports"}
         product:
           list-mode: lax
           files: ["**/cmd/**", "**/internal/**", "**/pkg/**", "!$test"]

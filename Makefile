@@ -7,7 +7,7 @@ HOST_ARCH = $(shell go env GOHOSTARCH)
 CHART := charts/slipway
 NEXT_KARPENTER := v1.15.2
 NEXT_GO := go1.27.3
-GENERATED := pkg/apis/v1alpha1/zz_generated.deepcopy.go $(wildcard internal/crds/*.yaml)
+GENERATED := pkg/apis/v1alpha1/zz_generated.deepcopy.go $(wildcard internal/kube/crds/*.yaml)
 
 # Every build has the same settings, so that they all share what they compile.
 export CGO_ENABLED := 0
@@ -49,7 +49,7 @@ soak: ## Run 10,000 random schedules of faults. SEED=0 takes new ones.
 	go test -count=1 -timeout 2h -v ./test/property -rapid.checks=10000 -rapid.seed=$(or $(SEED),1)
 
 fuzz: ## Fuzz the parser of AIDE's reports for a minute.
-	go test -run '^$$' -fuzz . -fuzztime 1m ./internal/aide
+	go test -run '^$$' -fuzz . -fuzztime 1m ./internal/integrity/aide
 
 mutants: ## Take out each safeguard in turn, and see the schedules catch it.
 	go run ./test/mutants
@@ -103,7 +103,7 @@ lint: $(TOOLS)/golangci-lint $(TOOLS)/controller-gen ## Run golangci-lint and go
 	$(TOOLS)/golangci-lint run
 	cd tools && $(TOOLS)/golangci-lint run
 	go mod tidy -diff
-	diff -ru -x '*.go' internal/crds $(CHART)/files/crds
+	diff -ru -x '*.go' internal/kube/crds $(CHART)/files/crds
 	@rm -rf .tools/generated
 	$(call generate,output:dir,.tools/generated)
 	@for file in $(GENERATED); do \
@@ -111,8 +111,8 @@ lint: $(TOOLS)/golangci-lint $(TOOLS)/controller-gen ## Run golangci-lint and go
 	done; rmdir .tools/generated 2>/dev/null || { echo "Generated files are out of date: run make generate."; exit 1; }
 
 generate: $(TOOLS)/controller-gen ## Generate deep-copy methods and CRDs from pkg/apis.
-	$(call generate,output:crd:dir,internal/crds)
-	cp internal/crds/*.yaml $(CHART)/files/crds
+	$(call generate,output:crd:dir,internal/kube/crds)
+	cp internal/kube/crds/*.yaml $(CHART)/files/crds
 
 clean: ## Remove all that make installed or built.
 	rm -rf .tools bin dist

@@ -15,7 +15,7 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/slipway-sh/slipway/internal/pluginapp"
+	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/app"
 )
 
 func main() {
@@ -29,6 +29,6 @@ func main() {
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl_complete-") {
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
-	app := &pluginapp.App{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Clock: clock.RealClock{}}
-	os.Exit(app.Run(ctx, args))
+	plugin := &app.App{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, Clock: clock.RealClock{}}
+	os.Exit(plugin.Run(ctx, args))
 }

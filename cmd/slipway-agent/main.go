@@ -5,9 +5,9 @@ package main
 import (
 	"os"
 
-	"github.com/slipway-sh/slipway/internal/agentapp"
+	"github.com/slipway-sh/slipway/cmd/slipway-agent/app"
 )
 
 func main() {
-	os.Exit(agentapp.Command().Main(os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(app.Command().Main(os.Args[1:], os.Stdout, os.Stderr))
 }

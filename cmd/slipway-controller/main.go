@@ -8,9 +8,9 @@ import (
 	// The image has no certificate authorities of its own.
 	_ "golang.org/x/crypto/x509roots/fallback"
 
-	"github.com/slipway-sh/slipway/internal/controllerapp"
+	"github.com/slipway-sh/slipway/cmd/slipway-controller/app"
 )
 
 func main() {
-	os.Exit(controllerapp.Command().Main(os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(app.Command().Main(os.Args[1:], os.Stdout, os.Stderr))
 }

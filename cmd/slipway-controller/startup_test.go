@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/karpenter/pkg/apis"
 
-	"github.com/slipway-sh/slipway/internal/crds"
+	"github.com/slipway-sh/slipway/internal/kube/crds"
 	"github.com/slipway-sh/slipway/test/controlplane"
 	"github.com/slipway-sh/slipway/test/testenv"
 )

@@ -13,8 +13,8 @@ import (
 	stock "sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/lifecycle"
 	"sigs.k8s.io/karpenter/pkg/state/nodepoolhealth"
 
-	"github.com/slipway-sh/slipway/internal/index"
-	"github.com/slipway-sh/slipway/internal/karpenterctx"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/testenv"
 )

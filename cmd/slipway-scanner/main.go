@@ -4,9 +4,9 @@ package main
 import (
 	"os"
 
-	"github.com/slipway-sh/slipway/internal/scannerapp"
+	"github.com/slipway-sh/slipway/cmd/slipway-scanner/app"
 )
 
 func main() {
-	os.Exit(scannerapp.Command().Main(os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(app.Command().Main(os.Args[1:], os.Stdout, os.Stderr))
 }

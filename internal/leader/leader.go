@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/slipway-sh/slipway/internal/deadline"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/slipway-sh/slipway/internal/gate"
+	"github.com/slipway-sh/slipway/internal/readiness/gate"
 )
 
 // Gatekeeper runs the ReadinessGates that select one Node. It publishes each as a

@@ -14,11 +14,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/slipway-sh/slipway/internal/gate"
-	"github.com/slipway-sh/slipway/internal/guarded"
-	"github.com/slipway-sh/slipway/internal/hostfs"
-	"github.com/slipway-sh/slipway/internal/probe"
-	"github.com/slipway-sh/slipway/internal/taint"
+	"github.com/slipway-sh/slipway/internal/kube"
+	"github.com/slipway-sh/slipway/internal/kube/guarded"
+	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/readiness/gate"
+	"github.com/slipway-sh/slipway/internal/readiness/probe"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -78,7 +78,7 @@ func (k *keeper) steer(node *corev1.Node, gates []*v1alpha1.ReadinessGate) {
 			wanted[g.UID] = r
 			continue
 		}
-		target := &probe.Target{Objects: k.view, Root: hostfs.Root(k.HostRoot)}
+		target := &probe.Target{Objects: k.view, Root: probe.HostRoot(k.HostRoot)}
 		if was.Rebooted() {
 			target.Rebooted = probe.BootTime(time.Now())
 		}
@@ -139,7 +139,7 @@ func (k *keeper) podReady() bool {
 	}
 	k.view.pods.want()
 	return slices.ContainsFunc(all[*corev1.Pod](k.view.pods), func(pod *corev1.Pod) bool {
-		ready, _ := gate.PodReady(pod)
+		ready, _ := kube.PodReady(pod)
 		return ready && client.ObjectKeyFromObject(pod) == k.Pod
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway-sh/slipway/internal/probe"
+	"github.com/slipway-sh/slipway/internal/readiness/probe"
 )
 
 // dialTimeout is a backstop. Connecting to a Unix socket succeeds or fails at

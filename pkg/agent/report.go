@@ -5,8 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway-sh/slipway/internal/gate"
-	"github.com/slipway-sh/slipway/internal/probe"
+	"github.com/slipway-sh/slipway/internal/readiness/gate"
+	"github.com/slipway-sh/slipway/internal/readiness/probe"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

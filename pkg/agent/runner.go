@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/slipway-sh/slipway/internal/probe"
+	"github.com/slipway-sh/slipway/internal/readiness/probe"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

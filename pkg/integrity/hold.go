@@ -9,7 +9,7 @@ import (
 	"github.com/samber/lo"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/slipway-sh/slipway/internal/update"
+	"github.com/slipway-sh/slipway/internal/integrity/status"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -21,7 +21,7 @@ type course struct {
 	// record is as it is stored, and spec is the copy to edit.
 	record  *v1alpha1.NodeIntegrity
 	spec    *v1alpha1.NodeIntegritySpec
-	node    update.State
+	node    status.UpdateState
 	now     time.Time
 	maxHold time.Duration
 }
@@ -64,7 +64,7 @@ func (c course) pastScanning() bool {
 }
 
 func (c course) heldForMachineConfig() bool {
-	return strings.HasPrefix(lo.FromPtr(c.spec.Hold).Update, update.MachineConfigPrefix)
+	return strings.HasPrefix(lo.FromPtr(c.spec.Hold).Update, status.MachineConfigPrefix)
 }
 
 // scannedFor holds once a scan has ended that began after the maintenance was announced.
@@ -91,18 +91,18 @@ func (c course) ended() bool {
 	if !c.heldForMachineConfig() {
 		return true
 	}
-	return c.node.Daemon == update.Degraded || c.node.Moved(*c.spec) || c.node.Daemon == update.Done && c.node.Current == c.node.Desired
+	return c.node.Daemon == status.DaemonDegraded || c.node.Moved(*c.spec) || c.node.Daemon == status.DaemonDone && c.node.Current == c.node.Desired
 }
 
 // noteDegraded passes over a node that is Degraded with no update. Its scans go on, and say what has drifted.
 func (c course) noteDegraded() {
 	id, known := c.node.MachineConfig(), lo.FromPtr(c.spec.Degraded)
-	if c.node.Daemon != update.Degraded {
+	if c.node.Daemon != status.DaemonDegraded {
 		return
 	}
 	// A retry that fails after a person has accepted the last failure is a new one.
 	retried := c.spec.Hold != nil && c.spec.Hold.Update == id && known.Accepted
-	unbuilt := strings.HasPrefix(c.spec.Rebuild, update.MachineConfigPrefix) && c.spec.Rebuild != c.record.Status.Rebuilt
+	unbuilt := strings.HasPrefix(c.spec.Rebuild, status.MachineConfigPrefix) && c.spec.Rebuild != c.record.Status.Rebuilt
 	if retried || known.Update != id && (unbuilt || c.heldForMachineConfig() || c.node.Current != c.node.Desired || c.node.Moved(*c.spec)) {
 		c.spec.Degraded, c.spec.Rebuild = &v1alpha1.DegradedUpdate{NodeUpdate: c.begin(id)}, ""
 	}
@@ -111,8 +111,8 @@ func (c course) noteDegraded() {
 // release also makes up for an update that began and ended while no controller looked.
 func (c course) release() {
 	if c.spec.Hold != nil || c.node.Moved(*c.spec) {
-		id := cmp.Or(lo.FromPtr(c.spec.Hold).Update, update.MachineConfigPrefix+c.node.Current)
-		failed := c.node.Daemon == update.Degraded && strings.HasPrefix(id, update.MachineConfigPrefix)
+		id := cmp.Or(lo.FromPtr(c.spec.Hold).Update, status.MachineConfigPrefix+c.node.Current)
+		failed := c.node.Daemon == status.DaemonDegraded && strings.HasPrefix(id, status.MachineConfigPrefix)
 		c.spec.Rebuild = lo.Ternary(failed, "", fmt.Sprint(id, "#", c.record.Generation))
 	}
 	c.spec.Hold, c.spec.MachineConfig = nil, cmp.Or(c.node.Current, c.spec.MachineConfig)
@@ -121,7 +121,7 @@ func (c course) release() {
 // announce has the scanner take a last look.
 func (c course) announce(known *v1alpha1.NodeUpdate) {
 	id := c.node.Maintenance
-	if id == "" && c.node.Daemon == update.Done && c.node.Current != c.node.Desired {
+	if id == "" && c.node.Daemon == status.DaemonDone && c.node.Current != c.node.Desired {
 		id = c.node.MachineConfig()
 	}
 	switch {

@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/samber/lo"
 
-	"github.com/slipway-sh/slipway/internal/finding"
+	"github.com/slipway-sh/slipway/internal/integrity/status"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -88,7 +88,7 @@ func (m *Metrics) observe(node string, record *v1alpha1.NodeIntegrity) {
 		return
 	}
 	s := nodeState{
-		failure: finding.Failure(record), baseline: record.Status.Baseline,
+		failure: status.Failure(record), baseline: record.Status.Baseline,
 		errored: record.Status.Result == v1alpha1.ScanErrored, expired: lo.FromPtr(record.Spec.Hold).Expired,
 	}
 	was, known := m.nodes[node]

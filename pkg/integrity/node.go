@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/slipway-sh/slipway/internal/finding"
-	"github.com/slipway-sh/slipway/internal/guarded"
+	"github.com/slipway-sh/slipway/internal/integrity/status"
+	"github.com/slipway-sh/slipway/internal/kube/guarded"
 	"github.com/slipway-sh/slipway/internal/text"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
@@ -31,9 +31,9 @@ func conditionOf(node *corev1.Node) corev1.NodeCondition {
 // verdict has no times, so that it stays the same from scan to scan.
 func verdict(record *v1alpha1.NodeIntegrity) corev1.NodeCondition {
 	c := corev1.NodeCondition{Type: v1alpha1.ConditionFilesIntact, Status: corev1.ConditionUnknown}
-	switch failure := finding.Failure(record); {
+	switch failure := status.Failure(record); {
 	case failure != "":
-		c.Status, c.Reason, c.Message = corev1.ConditionFalse, failure, strings.Join(finding.Lines(record, 3), "; ")
+		c.Status, c.Reason, c.Message = corev1.ConditionFalse, failure, strings.Join(status.FailureLines(record, 3), "; ")
 	case record.Status.Result == v1alpha1.ScanErrored:
 		c.Reason, c.Message = v1alpha1.ReasonScanErrored, text.Printable(record.Status.Message)
 	case record.Status.Result == "":

@@ -16,10 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/slipway-sh/slipway/internal/finding"
-	"github.com/slipway-sh/slipway/internal/gate"
-	"github.com/slipway-sh/slipway/internal/guarded"
-	"github.com/slipway-sh/slipway/internal/update"
+	"github.com/slipway-sh/slipway/internal/integrity/status"
+	"github.com/slipway-sh/slipway/internal/kube"
+	"github.com/slipway-sh/slipway/internal/kube/guarded"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -116,7 +115,7 @@ func get[T any, P interface {
 
 func selecting(all []v1alpha1.FileIntegrity, node *corev1.Node) []*v1alpha1.FileIntegrity {
 	return lo.Filter(lo.ToSlicePtr(all), func(p *v1alpha1.FileIntegrity, _ int) bool {
-		return p.DeletionTimestamp.IsZero() && gate.Matches(p.Spec.NodeSelector, node.Labels)
+		return p.DeletionTimestamp.IsZero() && kube.SelectorMatches(p.Spec.NodeSelector, node.Labels)
 	})
 }
 
@@ -135,11 +134,11 @@ func (v view) wanted(now time.Time) (wanted *v1alpha1.NodeIntegrity, next time.T
 	if stored == nil {
 		stored = &v1alpha1.NodeIntegrity{ObjectMeta: metav1.ObjectMeta{
 			Name: v.node.Name, OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: v.node.Name, UID: v.node.UID}},
-		}, Spec: v1alpha1.NodeIntegritySpec{MachineConfig: update.Of(v.node).Current}}
+		}, Spec: v1alpha1.NodeIntegritySpec{MachineConfig: status.ReadUpdateState(v.node).Current}}
 	}
 	wanted = stored.DeepCopy()
 	wanted.Spec.FileIntegrity, wanted.Spec.ScanSettings = v.policy.Name, *v.policy.Spec.ScanSettings.DeepCopy()
-	return wanted, course{record: stored, spec: &wanted.Spec, node: update.Of(v.node), now: now, maxHold: v.policy.Spec.MaxHold.Duration}.steer()
+	return wanted, course{record: stored, spec: &wanted.Spec, node: status.ReadUpdateState(v.node), now: now, maxHold: v.policy.Spec.MaxHold.Duration}.steer()
 }
 
 // ownedBy also holds for a record that has lost its owner, as in a restore from a backup.
@@ -177,11 +176,11 @@ func (r *NodeReconciler) announce(node *corev1.Node, before, after v1alpha1.Node
 	case paused(before) == paused(after):
 		return
 	case paused(after):
-		r.event(node, corev1.EventTypeNormal, "ScansHeld", "File scans are held off for "+finding.Update(after.Hold.Update))
+		r.event(node, corev1.EventTypeNormal, "ScansHeld", "File scans are held off for "+status.UpdateName(after.Hold.Update))
 	case after.Hold != nil:
-		r.event(node, corev1.EventTypeWarning, "HoldExpired", "File scans resume by the old baseline, since "+finding.Update(after.Hold.Update)+" has outlasted maxHold")
+		r.event(node, corev1.EventTypeWarning, "HoldExpired", "File scans resume by the old baseline, since "+status.UpdateName(after.Hold.Update)+" has outlasted maxHold")
 	default:
-		r.event(node, corev1.EventTypeNormal, "ScansResumed", "File scans resume after "+finding.Update(before.Hold.Update))
+		r.event(node, corev1.EventTypeNormal, "ScansResumed", "File scans resume after "+status.UpdateName(before.Hold.Update))
 	}
 	r.Metrics.countHold(paused(after))
 }

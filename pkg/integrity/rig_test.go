@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/slipway-sh/slipway/internal/aide"
-	"github.com/slipway-sh/slipway/internal/pluginapp"
-	"github.com/slipway-sh/slipway/internal/scanner"
+	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/app"
+	"github.com/slipway-sh/slipway/internal/integrity/aide"
+	"github.com/slipway-sh/slipway/internal/integrity/scanner"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/integrity"
 	"github.com/slipway-sh/slipway/pkg/maintenance"

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/slipway-sh/slipway/internal/update"
-	"github.com/slipway-sh/slipway/internal/watches"
+	"github.com/slipway-sh/slipway/internal/integrity/status"
+	"github.com/slipway-sh/slipway/internal/kube/watches"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -81,7 +81,7 @@ func wake(q watches.Queue, node string) {
 
 // onNode drops heartbeats.
 func onNode(_ context.Context, q watches.Queue, was, now *corev1.Node) {
-	if was == nil || now == nil || was.UID != now.UID || !maps.Equal(was.Labels, now.Labels) || update.Of(was) != update.Of(now) || conditionOf(was) != conditionOf(now) {
+	if was == nil || now == nil || was.UID != now.UID || !maps.Equal(was.Labels, now.Labels) || status.ReadUpdateState(was) != status.ReadUpdateState(now) || conditionOf(was) != conditionOf(now) {
 		wake(q, cmp.Or(now, was).Name)
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/controllers/nodepool/registrationhealth"
 	"sigs.k8s.io/karpenter/pkg/state/nodepoolhealth"
 
-	"github.com/slipway-sh/slipway/internal/karpenterctx"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/karpenter"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"

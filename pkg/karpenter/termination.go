@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/karpenter/pkg/controllers/node/termination/terminator"
 	"sigs.k8s.io/karpenter/pkg/events"
 
-	"github.com/slipway-sh/slipway/internal/index"
-	"github.com/slipway-sh/slipway/internal/karpenterctx"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
 )
 
 // RegisterTermination adds the parts of Karpenter that deletion depends on.

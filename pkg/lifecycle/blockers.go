@@ -4,7 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/slipway-sh/slipway/internal/blocker"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
 )
 
 // StartupTaintsRemoved reports whether the Node is free of the claim's startup

@@ -3,7 +3,7 @@ package lifecycle
 import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 
-	"github.com/slipway-sh/slipway/internal/trim"
+	"github.com/slipway-sh/slipway/internal/kube/trim"
 )
 
 // CacheOptions returns options for a manager's cache that leave out what neither Slipway

@@ -10,7 +10,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
-	"github.com/slipway-sh/slipway/internal/blocker"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
 )
 
 func draEnabled(ctx context.Context) bool {

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
-	"github.com/slipway-sh/slipway/internal/claimmetrics"
-	"github.com/slipway-sh/slipway/internal/guarded"
-	"github.com/slipway-sh/slipway/internal/karpenterctx"
+	"github.com/slipway-sh/slipway/internal/kube/guarded"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/metrics"
 )
 
 const (
@@ -39,7 +39,7 @@ type env struct {
 	kube     client.Client
 	provider cloudprovider.CloudProvider
 	recorder events.Recorder
-	metrics  *claimmetrics.Metrics
+	metrics  *metrics.Metrics
 	// guest is set when the claims are another controller's, which leaves provider nil.
 	guest bool
 	// initializes is set when Initialization runs after Registration, in the same pass.
@@ -62,7 +62,7 @@ type env struct {
 
 func newEnv(clk clock.Clock, kube client.Client, provider cloudprovider.CloudProvider, recorder events.Recorder, opts []Option) *env {
 	cfg := newConfig(opts)
-	metrics, err := claimmetrics.New()
+	recorded, err := metrics.New()
 	ledger := &guarded.Ledger{}
 	return &env{
 		config:       cfg,
@@ -71,7 +71,7 @@ func newEnv(clk clock.Clock, kube client.Client, provider cloudprovider.CloudPro
 		kube:         kube,
 		provider:     provider,
 		recorder:     recorder,
-		metrics:      metrics,
+		metrics:      recorded,
 		invalid:      errors.Join(cfg.validate(), err),
 		leadingSince: sync.OnceValue(clk.Now),
 		ledger:       ledger,

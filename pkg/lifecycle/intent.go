@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/slipway-sh/slipway/internal/blocker"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

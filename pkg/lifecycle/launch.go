@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/events"
 
-	"github.com/slipway-sh/slipway/internal/blocker"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
 	"github.com/slipway-sh/slipway/internal/text"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )

@@ -11,7 +11,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/events"
 
-	"github.com/slipway-sh/slipway/internal/deadline"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 )
 
 // limits lays the pool's annotations over the options, and the claim's over those.

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/state/nodepoolhealth"
 
-	"github.com/slipway-sh/slipway/internal/deadline"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 )
 
 // Timeouts are the deadlines that [Liveness] enforces. A zero field keeps its

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/slipway-sh/slipway/internal/claimmetrics"
-	"github.com/slipway-sh/slipway/internal/guarded"
+	"github.com/slipway-sh/slipway/internal/kube/guarded"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/metrics"
 	"github.com/slipway-sh/slipway/internal/text"
 )
 
@@ -178,7 +178,7 @@ func (p *pass) deleteClaim(ctx context.Context, reason, cause string) error {
 		return p.writeFailed(ctx, "deleting", err)
 	}
 	p.ledger.Deleted(p.saved)
-	claimmetrics.Disrupted(p.saved, reason)
+	metrics.Disrupted(p.saved, reason)
 	log.FromContext(ctx).Info("deleting nodeclaim", "reason", reason, "cause", cause)
 	p.ended = true
 	return nil

@@ -15,7 +15,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/state/nodepoolhealth"
 
-	"github.com/slipway-sh/slipway/internal/guarded"
+	"github.com/slipway-sh/slipway/internal/kube/guarded"
 )
 
 // poolHealth keeps NodePools' NodeRegistrationHealthy condition. Counting an

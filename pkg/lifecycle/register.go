@@ -21,8 +21,8 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
-	"github.com/slipway-sh/slipway/internal/index"
-	"github.com/slipway-sh/slipway/internal/karpenterctx"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
 )
 
 const (

@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
-	"github.com/slipway-sh/slipway/internal/blocker"
-	"github.com/slipway-sh/slipway/internal/taint"
+	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
 )
 
 // Registration ties a claim to the Node with its providerID, and owns the

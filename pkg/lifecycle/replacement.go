@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/slipway-sh/slipway/internal/blocker"
-	"github.com/slipway-sh/slipway/internal/deadline"
-	"github.com/slipway-sh/slipway/internal/index"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

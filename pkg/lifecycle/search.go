@@ -11,7 +11,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
-	"github.com/slipway-sh/slipway/internal/index"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
 )
 
 const (

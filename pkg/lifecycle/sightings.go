@@ -10,7 +10,7 @@ import (
 	"k8s.io/utils/lru"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/slipway-sh/slipway/internal/taint"
+	"github.com/slipway-sh/slipway/internal/kube/taint"
 )
 
 // maxSighted bounds the memory spent on Nodes that no claim will ever register.

@@ -6,7 +6,7 @@ import (
 
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/slipway-sh/slipway/internal/deadline"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 )
 
 // stuckAfter is how long a launched claim may stay in one stage before it is

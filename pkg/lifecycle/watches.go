@@ -24,7 +24,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
-	"github.com/slipway-sh/slipway/internal/deadline"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
-	"github.com/slipway-sh/slipway/internal/drain"
+	"github.com/slipway-sh/slipway/internal/maintenance/drain"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

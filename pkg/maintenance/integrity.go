@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/slipway-sh/slipway/internal/update"
+	integritystatus "github.com/slipway-sh/slipway/internal/integrity/status"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -32,7 +32,7 @@ func (p *pass) awaitsHold(ctx context.Context) (bool, error) {
 	} else if err != nil {
 		return true, fmt.Errorf("reading nodeintegrity %s: %w", node.Name, err)
 	}
-	id := update.Of(node).Maintenance
+	id := integritystatus.ReadUpdateState(node).Maintenance
 	switch {
 	case record.Spec.Hold != nil && record.Spec.Hold.Update == id:
 		return false, nil

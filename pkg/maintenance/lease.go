@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/slipway-sh/slipway/internal/lease"
+	"github.com/slipway-sh/slipway/internal/maintenance/lease"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/slipway-sh/slipway/internal/tap"
+	"github.com/slipway-sh/slipway/internal/faultinject"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/maintenance"
 	"github.com/slipway-sh/slipway/test/testenv"
@@ -21,7 +21,7 @@ func (r *rig) heldBy(holder string) coordinationv1.LeaseSpec {
 }
 
 func (r *rig) breakLeases() {
-	r.restart(tap.Func(func(c tap.Call) error {
+	r.restart(faultinject.Interceptor(func(c faultinject.Call) error {
 		if strings.HasSuffix(c.Name, "Lease") {
 			return errors.New("etcd is full")
 		}
@@ -71,7 +71,7 @@ func TestTheLeaseIsRenewedForHoursAndNothingElseIsWritten(t *testing.T) {
 	r.expect(succeeded, drained)
 	testenv.Equal(t, "its owner", testenv.Current(t, &cluster, r.lease()).OwnerReferences[0].UID, r.node.UID)
 	writes := map[string]int{}
-	r.restart(tap.Func(func(c tap.Call) error {
+	r.restart(faultinject.Interceptor(func(c faultinject.Call) error {
 		writes[c.Name]++
 		return c.Do()
 	}).Client(cluster.Client))

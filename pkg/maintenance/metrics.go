@@ -7,8 +7,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/slipway-sh/slipway/internal/drain"
-	"github.com/slipway-sh/slipway/internal/meter"
+	"github.com/slipway-sh/slipway/internal/kube/meter"
+	"github.com/slipway-sh/slipway/internal/maintenance/drain"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

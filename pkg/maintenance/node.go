@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/slipway-sh/slipway/internal/taint"
+	"github.com/slipway-sh/slipway/internal/kube/taint"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway-sh/slipway/internal/drain"
-	"github.com/slipway-sh/slipway/internal/lease"
+	"github.com/slipway-sh/slipway/internal/maintenance/drain"
+	"github.com/slipway-sh/slipway/internal/maintenance/lease"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/slipway-sh/slipway/internal/tap"
+	"github.com/slipway-sh/slipway/internal/faultinject"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/testenv"
 )
@@ -110,7 +110,7 @@ func TestARestartAtEveryWriteLeavesTheNodeAsItShouldBe(t *testing.T) {
 				if crashed = false; tc.withdraw {
 					d.meanwhile = d.delete
 				}
-				d.restart(beforeEviction(tap.Func(func(c tap.Call) error { return d.write(c.Do) }).Client(cluster.Client), d.write))
+				d.restart(beforeEviction(faultinject.Interceptor(func(c faultinject.Call) error { return d.write(c.Do) }).Client(cluster.Client), d.write))
 				tc.story(d)
 				d.expectAsItWas()
 				testenv.Must(t, cluster.Gone(t, d.lease()))

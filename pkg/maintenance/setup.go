@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/slipway-sh/slipway/internal/watches"
+	"github.com/slipway-sh/slipway/internal/kube/watches"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

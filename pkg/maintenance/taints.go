@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/slipway-sh/slipway/internal/taint"
+	"github.com/slipway-sh/slipway/internal/kube/taint"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

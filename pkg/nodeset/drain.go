@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/slipway-sh/slipway/internal/shield"
-	"github.com/slipway-sh/slipway/internal/slurm"
+	"github.com/slipway-sh/slipway/internal/nodeset/shield"
+	"github.com/slipway-sh/slipway/internal/nodeset/slurm"
 	"github.com/slipway-sh/slipway/internal/text"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )

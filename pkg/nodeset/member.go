@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/slipway-sh/slipway/internal/gate"
-	"github.com/slipway-sh/slipway/internal/slurm"
+	"github.com/slipway-sh/slipway/internal/kube"
+	"github.com/slipway-sh/slipway/internal/nodeset/slurm"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -49,7 +49,7 @@ func (m *member) ready() bool {
 
 // availableAt is for a pod that is ready.
 func (m *member) availableAt(set *v1alpha1.NodeSet) time.Time {
-	_, since := gate.PodReady(m.pod)
+	_, since := kube.PodReady(m.pod)
 	return since.Add(time.Duration(set.Spec.MinReadySeconds) * time.Second)
 }
 

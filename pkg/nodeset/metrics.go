@@ -7,7 +7,7 @@ import (
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/api/meta"
 
-	"github.com/slipway-sh/slipway/internal/meter"
+	"github.com/slipway-sh/slipway/internal/kube/meter"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway-sh/slipway/internal/shield"
+	"github.com/slipway-sh/slipway/internal/nodeset/shield"
 	"github.com/slipway-sh/slipway/internal/text"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/slipway-sh/slipway/internal/guarded"
+	"github.com/slipway-sh/slipway/internal/kube/guarded"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

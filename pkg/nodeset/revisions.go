@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/slipway-sh/slipway/internal/guarded"
+	"github.com/slipway-sh/slipway/internal/kube/guarded"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/slipway-sh/slipway/internal/shield"
+	"github.com/slipway-sh/slipway/internal/nodeset/shield"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/slipway-sh/slipway/internal/guarded"
-	"github.com/slipway-sh/slipway/internal/shield"
+	"github.com/slipway-sh/slipway/internal/kube/guarded"
+	"github.com/slipway-sh/slipway/internal/nodeset/shield"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

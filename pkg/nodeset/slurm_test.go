@@ -15,7 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/slipway-sh/slipway/internal/slurm"
+	"github.com/slipway-sh/slipway/internal/nodeset/slurm"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/slurmsim"
 	"github.com/slipway-sh/slipway/test/testenv"

@@ -10,7 +10,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/slipway-sh/slipway/internal/slurm"
+	"github.com/slipway-sh/slipway/internal/nodeset/slurm"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

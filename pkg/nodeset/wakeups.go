@@ -6,7 +6,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/slipway-sh/slipway/internal/watches"
+	"github.com/slipway-sh/slipway/internal/kube/watches"
 )
 
 type workQueue = watches.Queue

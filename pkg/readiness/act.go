@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/slipway-sh/slipway/internal/gate"
-	"github.com/slipway-sh/slipway/internal/guarded"
-	"github.com/slipway-sh/slipway/internal/taint"
+	"github.com/slipway-sh/slipway/internal/kube/guarded"
+	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/readiness/gate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

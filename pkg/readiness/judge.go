@@ -6,8 +6,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway-sh/slipway/internal/gate"
-	"github.com/slipway-sh/slipway/internal/taint"
+	"github.com/slipway-sh/slipway/internal/kube"
+	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/readiness/gate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -26,7 +27,7 @@ func (a agent) with(pod *corev1.Pod) agent {
 	if !pod.DeletionTimestamp.IsZero() {
 		return a
 	}
-	ready, since := gate.PodReady(pod)
+	ready, since := kube.PodReady(pod)
 	return agent{present: true, ready: a.ready || ready, unreadySince: later(a.unreadySince, since)}
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/samber/lo"
 
-	"github.com/slipway-sh/slipway/internal/meter"
+	"github.com/slipway-sh/slipway/internal/kube/meter"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

@@ -19,7 +19,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/slipway-sh/slipway/internal/taint"
+	"github.com/slipway-sh/slipway/internal/kube/taint"
 	"github.com/slipway-sh/slipway/test/fleet"
 	"github.com/slipway-sh/slipway/test/testenv"
 )

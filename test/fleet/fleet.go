@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/slipway-sh/slipway/internal/remoteapi"
+	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 )
 
 // Machine is what a launched instance boots with.

@@ -30,7 +30,7 @@ func safeguards() []safeguard {
 		launch    = "pkg/lifecycle/launch.go"
 		search    = "pkg/lifecycle/search.go"
 		terminate = "pkg/lifecycle/terminate.go"
-		patch     = "internal/guarded/patch.go"
+		patch     = "internal/kube/guarded/patch.go"
 		lock      = "edited, client.MergeFromWithOptions(read, client.MergeFromWithOptimisticLock{}))"
 	)
 	return []safeguard{
@@ -54,7 +54,7 @@ func safeguards() []safeguard {
 		{"the guard on metadata and Nodes", patch, "c.Patch(ctx, " + lock, "c.Patch(ctx, edited, client.MergeFrom(read))"},
 		{"the guard on the status", patch, "c.Status().Patch(ctx, " + lock, "c.Status().Patch(ctx, edited, client.MergeFrom(read))"},
 		{"the guard on deletion", patch, "ResourceVersion: new(read.GetResourceVersion()),", ""},
-		{"the ledger of our own writes", "internal/guarded/ledger.go", "if !known {", "if !known || true {"},
+		{"the ledger of our own writes", "internal/kube/guarded/ledger.go", "if !known {", "if !known || true {"},
 		{"the Node's record of its adoption", "pkg/lifecycle/registration.go", "if adopted(node, claim) {", "if false {"},
 		{"waiting for startup taints", "pkg/lifecycle/initialization.go", "public(blocker.OnNode(node, p.claim, ", "public(blocker.OnNode(node, &v1.NodeClaim{}, "},
 		{"asking the provider again on deletion", "pkg/lifecycle/finalization.go", "p.requeueAfter(end.retry)", ""},

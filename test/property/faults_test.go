@@ -6,7 +6,7 @@ import (
 
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
-	"github.com/slipway-sh/slipway/internal/tap"
+	"github.com/slipway-sh/slipway/internal/faultinject"
 )
 
 var errInjected = errors.New("injected")
@@ -24,7 +24,7 @@ const (
 )
 
 // intercept stands between the controller and the world.
-func (p *process) intercept(c tap.Call) error {
+func (p *process) intercept(c faultinject.Call) error {
 	if p.dead {
 		return errInjected
 	}
@@ -52,11 +52,11 @@ func (p *process) intercept(c tap.Call) error {
 	return err
 }
 
-func (p *process) drawFate(c tap.Call) fate {
+func (p *process) drawFate(c faultinject.Call) fate {
 	switch {
 	case p.calm:
 		return succeeds
-	case c.Name == tap.Create:
+	case c.Name == faultinject.Create:
 		// There are few of these, and they matter most.
 		return draw(p.t, c.Name, []option[fate]{{succeeds, 10}, {fails, 2}, {replyLost, 4}, {crashBefore, 1}, {crashAfter, 4}, {noCapacity, 1}}...)
 	default:
@@ -65,7 +65,7 @@ func (p *process) drawFate(c tap.Call) fate {
 }
 
 // meanwhile lets the world move on while a request or its reply is under way.
-func (p *process) meanwhile(label string, c tap.Call) {
+func (p *process) meanwhile(label string, c faultinject.Call) {
 	if p.calm {
 		return
 	}

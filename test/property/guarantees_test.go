@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/slipway-sh/slipway/internal/tap"
+	"github.com/slipway-sh/slipway/internal/faultinject"
 )
 
 // Each failure starts with "broken: " and the name of the guarantee, which test/mutants reports.
@@ -57,7 +57,7 @@ func (w *world) checkChange(was, is *v1.NodeClaim, byController bool) {
 }
 
 // checkFresh is told of a call before it is made.
-func (p *process) checkFresh(c tap.Call) {
+func (p *process) checkFresh(c faultinject.Call) {
 	if c.Object == nil {
 		return
 	}

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/events"
 
-	"github.com/slipway-sh/slipway/internal/tap"
+	"github.com/slipway-sh/slipway/internal/faultinject"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 )
 
@@ -39,7 +39,7 @@ type process struct {
 func (w *world) restart() {
 	behind := func() int { return drawEvenly(w.t, "events that the new cache lacks", 0, 0, 0, 1, 2, 5) }
 	p := &process{world: w, queue: map[string]time.Time{}, heard: map[types.UID]string{}}
-	through := tap.Func(p.intercept)
+	through := faultinject.Interceptor(p.intercept)
 	p.cache = cache{WithWatch: through.Client(w.store), claims: viewOf(w.claimLog, behind()), nodes: viewOf(w.nodeLog, behind())}
 	options := []lifecycle.Option{lifecycle.WithTimeouts(w.timeouts), lifecycle.WithRegistrationHooks(hook{w})}
 	if w.cloud.Idempotent {

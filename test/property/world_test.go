@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/slipway-sh/slipway/internal/memcluster"
+	"github.com/slipway-sh/slipway/internal/faultinject"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 	"github.com/slipway-sh/slipway/test/testenv"
@@ -62,7 +62,7 @@ func newWorld(t *rapid.T) *world {
 		Pending:    drawEvenly(t, "launches are pending", false, false, false, true),
 		Idempotent: drawEvenly(t, "Create is idempotent", false, false, false, true),
 	}
-	w.store = memcluster.New(w.clock)
+	w.store = faultinject.NewMemoryCluster(w.clock)
 	w.claimLog, w.nodeLog = follow[*v1.NodeClaim](w, &v1.NodeClaimList{}), follow[*corev1.Node](w, &corev1.NodeList{})
 
 	hurried := drawEvenly(t, "deadlines are short", false, false, true)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"github.com/slipway-sh/slipway/internal/slurm"
+	"github.com/slipway-sh/slipway/internal/nodeset/slurm"
 )
 
 // Token is the one that a new server accepts.

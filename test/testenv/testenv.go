@@ -24,7 +24,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/karpenter/pkg/apis"
 
-	"github.com/slipway-sh/slipway/internal/crds"
+	"github.com/slipway-sh/slipway/internal/kube/crds"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/controlplane"
 )

@@ -19,9 +19,8 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/events"
 
-	"github.com/slipway-sh/slipway/internal/karpenterctx"
-	"github.com/slipway-sh/slipway/internal/memcluster"
-	"github.com/slipway-sh/slipway/internal/tap"
+	"github.com/slipway-sh/slipway/internal/faultinject"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 )
 
@@ -67,7 +66,7 @@ func play(provider cloudprovider.CloudProvider, config Config, l life, at stop) 
 	}
 	t := &trial{
 		life: l, stop: at, clock: clk, options: config.Options, audit: audit, counts: map[string]int{},
-		cluster: cluster{WithWatch: memcluster.New(clk), claim: newClaim(provider, config.Claim), prepareNode: config.Node},
+		cluster: cluster{WithWatch: faultinject.NewMemoryCluster(clk), claim: newClaim(provider, config.Claim), prepareNode: config.Node},
 	}
 	if err := t.cluster.Create(ctx, t.cluster.claim); err != nil {
 		return nil, err
@@ -121,12 +120,12 @@ func (t *trial) advance(ctx context.Context, claim *v1.NodeClaim) (moved bool, e
 
 func (t *trial) restart() {
 	t.stopped = false
-	through := tap.Func(t.intercept)
+	through := faultinject.Interceptor(t.intercept)
 	recorder := events.NewRecorder(&record.FakeRecorder{})
 	t.controller = lifecycle.NewController(t.clock, through.Client(t.cluster), through.Provider(t.audit), recorder, t.options...)
 }
 
-func (t *trial) intercept(c tap.Call) (err error) {
+func (t *trial) intercept(c faultinject.Call) (err error) {
 	if t.stopped {
 		return errStopped
 	}
@@ -136,7 +135,7 @@ func (t *trial) intercept(c tap.Call) (err error) {
 	t.stopped = this == t.stop.call
 	switch {
 	case t.stopped && !t.stop.after:
-	case this == call{tap.Create, 1} && t.life.firstCreate != nil:
+	case this == call{faultinject.Create, 1} && t.life.firstCreate != nil:
 		err = t.life.firstCreate(c.Do)
 	default:
 		err = c.Do()

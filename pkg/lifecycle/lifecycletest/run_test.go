@@ -15,7 +15,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
-	"github.com/slipway-sh/slipway/internal/tap"
+	"github.com/slipway-sh/slipway/internal/faultinject"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 	"github.com/slipway-sh/slipway/test/testenv"
 )
@@ -80,7 +80,7 @@ func TestSimulatedCrashesTellAProviderOfItsFaults(t *testing.T) {
 
 func TestAnInstanceThatStaysPendingIsALeak(t *testing.T) {
 	cloud := &testenv.Cloud{Pending: true, BeforeDelete: failingWith(cloudprovider.NewNodeClaimNotFoundError(errInjected))}
-	_, err := play(cloud, Config{Context: t.Context()}, lives()[1], stop{call: call{tap.Create, 1}, after: true, deleted: true})
+	_, err := play(cloud, Config{Context: t.Context()}, lives()[1], stop{call: call{faultinject.Create, 1}, after: true, deleted: true})
 	testenv.ErrorHas(t, err, "leak: an instance without a providerID")
 }
 

@@ -14,7 +14,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
-	"github.com/slipway-sh/slipway/internal/offering"
+	"github.com/slipway-sh/slipway/internal/provider/offering"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

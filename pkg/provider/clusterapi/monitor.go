@@ -15,7 +15,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/events"
 
-	"github.com/slipway-sh/slipway/internal/claimmetrics"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/metrics"
 	"github.com/slipway-sh/slipway/internal/text"
 )
 
@@ -84,7 +84,7 @@ func (m monitor) judge(ctx context.Context, claim *v1.NodeClaim, its *machine) e
 		return fmt.Errorf("deleting nodeclaim %s, because %s: %w", claim.Name, failure, err)
 	}
 	log.FromContext(ctx).Info("deleting nodeclaim", "NodeClaim", claim.Name, "cause", failure)
-	claimmetrics.Disrupted(claim, "machine_failed")
+	metrics.Disrupted(claim, "machine_failed")
 	return nil
 }
 

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
-	"github.com/slipway-sh/slipway/internal/offering"
-	"github.com/slipway-sh/slipway/internal/remoteapi"
+	"github.com/slipway-sh/slipway/internal/provider/offering"
+	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

@@ -21,7 +21,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
-	"github.com/slipway-sh/slipway/internal/guarded"
+	"github.com/slipway-sh/slipway/internal/kube/guarded"
 	"github.com/slipway-sh/slipway/internal/text"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )

@@ -16,7 +16,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
-	"github.com/slipway-sh/slipway/internal/remoteapi"
+	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/slipway-sh/slipway/internal/remoteapi"
+	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 )
 
 // Bounds on one list, so that a service that pages for ever cannot hold a

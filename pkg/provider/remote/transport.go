@@ -12,7 +12,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/slipway-sh/slipway/internal/remoteapi"
+	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 	"github.com/slipway-sh/slipway/internal/text"
 )
 

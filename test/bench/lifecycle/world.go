@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/apis"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/slipway-sh/slipway/internal/taint"
+	"github.com/slipway-sh/slipway/internal/kube/taint"
 	"github.com/slipway-sh/slipway/test/bench/shape"
 	"github.com/slipway-sh/slipway/test/controlplane"
 )

@@ -24,8 +24,8 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 	"sigs.k8s.io/karpenter/pkg/state/nodepoolhealth"
 
-	"github.com/slipway-sh/slipway/internal/index"
-	"github.com/slipway-sh/slipway/internal/karpenterctx"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 )

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 	"sigs.k8s.io/karpenter/pkg/state/nodepoolhealth"
 
-	"github.com/slipway-sh/slipway/internal/claimmetrics"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/metrics"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 )
 
@@ -30,7 +30,7 @@ var InstanceTerminationDurationSeconds histogram
 type histogram struct{}
 
 func (histogram) Reset() {
-	lo.Must(claimmetrics.New()).InstanceTermination.Reset()
+	lo.Must(metrics.New()).InstanceTermination.Reset()
 }
 
 // Controller forwards to Slipway's.

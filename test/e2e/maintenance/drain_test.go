@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/slipway-sh/slipway/internal/gate"
+	"github.com/slipway-sh/slipway/internal/kube"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/e2e"
 	"github.com/slipway-sh/slipway/test/testenv"
@@ -95,7 +95,7 @@ func (s *story) pods(t *testing.T, node string) []string {
 	var pods corev1.PodList
 	testenv.Must(t, s.Client.List(t.Context(), &pods, client.InNamespace("default"), client.MatchingFields{"spec.nodeName": node}))
 	return slices.Sorted(slices.Values(lo.Map(pods.Items, func(pod corev1.Pod, _ int) string {
-		ready, _ := gate.PodReady(&pod)
+		ready, _ := kube.PodReady(&pod)
 		return pod.Labels["app"] + lo.Ternary(ready, "", " (not Ready)")
 	})))
 }

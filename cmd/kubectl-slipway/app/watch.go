@@ -1,0 +1,114 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/internal/explain"
+)
+
+const (
+	refresh = 2 * time.Second
+	// relist is the time between looks where some kind cannot be watched.
+	relist = 10 * time.Second
+
+	clearScreen = "\x1b[H\x1b[2J"
+)
+
+// mirror lists each kind from a cache if it may be watched, and from the cluster if not.
+type mirror struct {
+	client.WithWatch
+	cache   cache.Cache
+	watched map[schema.GroupVersionKind]bool
+	// polling means that some kind was really listed.
+	polling bool
+}
+
+func (m *mirror) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	kind, err := m.GroupVersionKindFor(list)
+	if err != nil {
+		return err
+	}
+	if m.watched[kind] {
+		return m.cache.List(ctx, list, client.UnsafeDisableDeepCopy)
+	}
+	if err := m.WithWatch.List(ctx, list, options...); err != nil {
+		return err
+	}
+	trial, err := m.Watch(ctx, list, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}})
+	if m.watched[kind], m.polling = err == nil, m.polling || err != nil; err == nil {
+		trial.Stop()
+	}
+	return nil
+}
+
+// watch redraws a terminal in place. Anywhere else it prints each new state after the last.
+func (a *App) watch(ctx context.Context, cluster client.WithWatch, look func(context.Context, client.Reader) (explain.Fleet, error)) error {
+	config, err := a.config()
+	if err != nil {
+		return err
+	}
+	m := &mirror{WithWatch: cluster, watched: map[schema.GroupVersionKind]bool{}}
+	m.cache, err = cache.New(config, cache.Options{Mapper: cluster.RESTMapper()})
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() { _ = m.cache.Start(ctx) }()
+	m.cache.WaitForCacheSync(ctx)
+
+	var last *explain.Fleet
+	for {
+		fleet, err := look(ctx, m)
+		switch {
+		case err != nil && last == nil:
+			return err
+		case err != nil:
+			fleet.Unchecked = append(fleet.Unchecked, explain.Unchecked{What: "nodes", Why: err.Error()})
+		}
+		// A cache would go on showing the last state of a cluster that no longer answers.
+		if err := explain.Reach(cluster.List(ctx, &corev1.NodeList{}, client.Limit(1))); err != nil {
+			fleet.Unchecked = append(fleet.Unchecked, explain.Unchecked{What: "for changes", Why: err.Error()})
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err := a.redraw(fleet, last); err != nil {
+			return err
+		}
+		last = &fleet
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(m.interval()):
+		}
+	}
+}
+
+func (m *mirror) interval() time.Duration {
+	if m.polling {
+		return relist
+	}
+	return refresh
+}
+
+func (a *App) redraw(fleet explain.Fleet, last *explain.Fleet) error {
+	switch _, terminal := a.terminal(); {
+	case terminal && a.output == "":
+		fmt.Fprint(a.Out, clearScreen)
+	case last != nil && equality.Semantic.DeepEqual(*last, fleet):
+		return nil
+	case last != nil && a.output != "json":
+		fmt.Fprintln(a.Out, "---")
+	}
+	return show(a, fleet, (*page).fleet)
+}

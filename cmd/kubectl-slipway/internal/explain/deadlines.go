@@ -1,0 +1,93 @@
+package explain
+
+import (
+	"time"
+
+	"github.com/samber/lo"
+	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+)
+
+// limits returns those that are enforced on the claim. Where no slipway-controller leads,
+// that is Karpenter's, unless annotations show that a program embeds Slipway's lifecycle.
+func (f *Facts) limits() (l deadline.Limits, ours bool) {
+	stock := deadline.Limits{Launch: deadline.DefaultLaunch, Registration: deadline.DefaultRegistration}
+	if l = stock; f.Controller != nil {
+		l = f.Controller.Limits
+	}
+	l.Override(lo.FromPtr(f.Pool).Annotations)
+	l.Override(f.Claim.Annotations)
+	switch {
+	case f.Controller == nil:
+		ours = l != stock
+		if f.is(v1alpha1.ConditionNodeMissing) && l.Rejoin == 0 && !f.annotated(v1alpha1.RejoinTimeoutAnnotation) {
+			l.Rejoin = deadline.DefaultRejoin
+		}
+		return l, ours
+	case f.Controller.Lifecycle:
+		return l, true
+	case f.Controller.Watchdog:
+		stock.Initialization = l.Initialization
+	}
+	return stock, false
+}
+
+func (f *Facts) annotated(key string) bool {
+	return f.Claim.Annotations[key] != "" || lo.FromPtr(f.Pool).Annotations[key] != ""
+}
+
+// arrivalDeadline returns when the claim is given up, or else any reason why it is spared.
+func (f *Facts) arrivalDeadline() (_ *Deadline, spared []string) {
+	if f.Claim == nil {
+		return nil, nil
+	}
+	l, ours := f.limits()
+	after := func(start time.Time, limit time.Duration) *Deadline {
+		if limit == 0 || start.IsZero() {
+			return nil
+		}
+		return due(start.Add(limit), "the claim is deleted"+lo.Ternary(ours && f.Controller == nil, ", if Slipway's lifecycle runs here", ""))
+	}
+	start := func(awaited string) time.Time { return deadline.Start(f.Claim, awaited) }
+	switch stage := f.arriving(); {
+	case stage == Launching:
+		return after(start(v1.ConditionTypeLaunched), l.Launch), nil
+	case stage == Registering && ours:
+		return after(start(v1.ConditionTypeRegistered), l.Registration), nil
+	case stage == Registering:
+		// Karpenter's own clock does not wait for the launch.
+		return after(f.condition(v1.ConditionTypeRegistered).LastTransitionTime.Time, l.Registration), nil
+	case f.Node == nil && f.is(v1alpha1.ConditionNodeMissing):
+		return after(start(v1alpha1.ConditionNodeMissing), l.Rejoin), nil
+	case stage != Initializing || deadline.EverInitialized(f.Claim):
+		return nil, nil
+	case l.Initialization == 0 && f.Controller == nil && lo.ContainsBy(f.Unchecked, func(u Unchecked) bool { return u.What == "leases" }):
+		return nil, []string{"If a slipway-controller runs here, it may have a deadline for this node. That is on its lease."}
+	case l.Initialization == 0:
+		return nil, nil
+	}
+	if breaker := f.poolCondition(v1alpha1.ConditionBreakerOpen); breaker.IsTrue() {
+		return nil, []string{"It is kept past its deadline, since the breaker of nodepool " + f.Pool.Name + " is open: " + breaker.Message}
+	}
+	if f.Node != nil && deadline.InUse(f.Node, f.Pods) {
+		return nil, []string{"It runs workloads, so the initialization deadline spares it."}
+	}
+	return after(start(v1.ConditionTypeInitialized), l.Initialization), nil
+}
+
+// graceDeadline returns when Karpenter stops waiting for the drain.
+func (f *Facts) graceDeadline() *Deadline {
+	if f.Claim == nil {
+		return nil
+	}
+	const then = "terminationGracePeriod ends the wait"
+	if end, err := time.Parse(time.RFC3339, f.Claim.Annotations[v1.NodeClaimTerminationTimestampAnnotationKey]); err == nil {
+		return due(end, then)
+	}
+	if grace := f.Claim.Spec.TerminationGracePeriod; grace != nil {
+		return due(f.deleted().Add(grace.Duration), then)
+	}
+	return nil
+}

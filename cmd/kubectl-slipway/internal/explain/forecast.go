@@ -1,0 +1,112 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/slipway-sh/slipway/internal/maintenance/drain"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+)
+
+// Forecast is what a maintenance would meet if it began now.
+type Forecast struct {
+	Node      string `json:"node"`
+	CanFinish bool   `json:"canFinish"`
+	// Pods counts those that would have to leave.
+	Pods      int         `json:"pods"`
+	Blockers  []Blocker   `json:"blockers"`
+	Notes     []string    `json:"notes,omitempty"`
+	Unchecked []Unchecked `json:"unchecked,omitempty"`
+}
+
+// Foresee judges by reading alone. With a dry run that a controller has judged, it gives that verdict instead.
+func Foresee(f *Facts, judged *v1alpha1.NodeMaintenance) Forecast {
+	leaving := f.movable()
+	forecast := Forecast{Node: f.Node.Name, Pods: len(leaving), Blockers: []Blocker{}, Notes: f.sideEffects(leaving), Unchecked: f.Unchecked}
+	switch request := f.request(); {
+	case judged != nil:
+		forecast.Pods, forecast.Blockers, forecast.Unchecked = judged.Status.EvictionPods, append(forecast.Blockers, f.verdict(judged)...), nil
+	case !f.deleted().IsZero():
+		forecast.Blockers = append(forecast.Blockers, Blocker{
+			Kind: "Terminating", Message: "the node is being deleted", Owner: "whoever deleted it", Since: metav1.NewTime(f.deleted()),
+			Action: "See what that waits for:", Command: "kubectl slipway explain " + f.Node.Name,
+		})
+	case request != nil:
+		forecast.Blockers = append(forecast.Blockers, f.obstacles(request)...)
+		forecast.Notes = append(forecast.Notes, "Nodemaintenance "+request.Name+" is for this node already.")
+	default:
+		awaited, others := lo.FilterReject(f.leases(), func(b Blocker, _ int) bool { return b.Action == leaseAction })
+		forecast.Blockers = append(append(forecast.Blockers, awaited...), f.heldPods(leaving)...)
+		for _, other := range others {
+			forecast.Notes = append(forecast.Notes, other.Message+". "+other.Action)
+		}
+		forecast.Notes = append(forecast.Notes, "Only --dry-run=server asks the controller about the fleet's budget and admission webhooks.")
+	}
+	forecast.Blockers = append(slices.DeleteFunc(forecast.Blockers, endsByItself), f.silentKubelet(leaving)...)
+	f.dateBudgets(forecast.Blockers)
+	forecast.CanFinish = len(forecast.Blockers) == 0 && len(forecast.Unchecked) == 0
+	return forecast
+}
+
+// obstacles lists what holds the node's own request up, or will once it is admitted.
+func (f *Facts) obstacles(request *v1alpha1.NodeMaintenance) []Blocker {
+	found := lo.Reject(f.maintenance(request), func(b Blocker, _ int) bool {
+		return slices.Contains([]string{"Maintenance", "PodsToEvict", "PodsEnding", v1alpha1.ReasonIntegrityScan}, b.Kind)
+	})
+	if request.Status.DrainStartTime.IsZero() {
+		found = append(found, f.heldPods(f.movable())...)
+	}
+	return found
+}
+
+// silentKubelet is what no trial eviction shows: the pods would be evicted, and never end.
+func (f *Facts) silentKubelet(leaving []*corev1.Pod) []Blocker {
+	ready, _ := lo.Find(f.Node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady })
+	if ready.Status != corev1.ConditionUnknown || len(leaving) == 0 {
+		return nil
+	}
+	return []Blocker{{
+		Kind: "NotReady", Message: "its kubelet is silent, and could not confirm the end of " + podNames(leaving), Owner: "the kubelet", Since: ready.LastTransitionTime,
+		Action: "Bring the kubelet back. If the machine is off, delete those pods with --force.",
+	}}
+}
+
+func (f *Facts) verdict(judged *v1alpha1.NodeMaintenance) (found []Blocker) {
+	if state := State(judged); state.Reason != v1alpha1.ReasonDryRunClear {
+		// The pods come last in that message, and the status has them all.
+		for obstacle := range strings.SplitSeq(state.Message, ". Also, ") {
+			if strings.HasPrefix(obstacle, "pod ") {
+				break
+			}
+			found = append(found, Blocker{Kind: "NotAdmitted", Message: obstacle, Owner: "slipway-controller", Action: "See the other requests:", Command: "kubectl slipway maintenance list"})
+		}
+	}
+	return append(found, lo.Map(judged.Status.BlockingPods, func(held v1alpha1.BlockingPod, _ int) Blocker { return f.podBlocker(held) })...)
+}
+
+// sideEffects lists what would not stop the drain, but slow it or cost something.
+func (f *Facts) sideEffects(leaving []*corev1.Pod) (notes []string) {
+	for _, b := range f.Budgets {
+		covered := lo.CountBy(leaving, func(pod *corev1.Pod) bool { return drain.Covers(b, pod) })
+		if allowed := int(b.Status.DisruptionsAllowed); allowed > 0 && covered > allowed {
+			notes = append(notes, fmt.Sprintf("Budget %s/%s lets %d of its %d pods here leave at once. The rest wait until those are Ready elsewhere.", b.Namespace, b.Name, allowed, covered))
+		}
+	}
+	if shielded := lo.Filter(leaving, func(pod *corev1.Pod, _ int) bool { return drain.Shielded(pod) }); len(shielded) > 0 {
+		notes = append(notes, "The drain would wait for any Slurm jobs of "+podNames(shielded)+".")
+	}
+	if bare := lo.Filter(leaving, func(pod *corev1.Pod, _ int) bool { return metav1.GetControllerOfNoCopy(pod) == nil }); len(bare) > 0 {
+		notes = append(notes, "Nothing would replace "+podNames(bare)+".")
+	}
+	if scratch := lo.Filter(leaving, func(pod *corev1.Pod, _ int) bool {
+		return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
+	}); len(scratch) > 0 {
+		notes = append(notes, "The emptyDir data of "+podNames(scratch)+" would be lost.")
+	}
+	return notes
+}

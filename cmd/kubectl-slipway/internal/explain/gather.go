@@ -1,0 +1,107 @@
+package explain
+
+import (
+	"context"
+
+	"github.com/samber/lo"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
+
+	"github.com/slipway-sh/slipway/internal/maintenance/drain"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
+)
+
+// Gather adds to what [Reader.Find] returned all else that bears on the node.
+func (r *Reader) Gather(ctx context.Context, f *Facts) {
+	if f.Node == nil {
+		f.Controller = r.controller(ctx)
+	}
+	if f.Claim != nil {
+		if pool := (&v1.NodePool{}); f.poolName() != "" {
+			err := r.Cluster.Get(ctx, client.ObjectKey{Name: f.poolName()}, pool)
+			if r.Saw("nodepools", err); err == nil {
+				f.Pool = pool
+			}
+		}
+	}
+	if f.Node != nil {
+		f.Gates = r.Gates(ctx)
+		r.GatherDrain(ctx, f)
+		r.gatherIntegrity(ctx, f)
+		r.gatherSlices(ctx, f)
+		r.gatherAttachments(ctx, f)
+	}
+	f.Unchecked = r.Unchecked
+}
+
+// GatherDrain adds only what bears on a drain of the Node.
+func (r *Reader) GatherDrain(ctx context.Context, f *Facts) {
+	f.Controller = r.controller(ctx)
+	var err error
+	f.Requests, err = Requests(ctx, r.Cluster, f.Node.Name)
+	r.Saw("nodemaintenances", err)
+	f.Pods, err = drain.PodsOn(ctx, r.Cluster, f.Node.Name)
+	f.sawPods, f.sawBudgets = r.Saw("pods", err), true
+	for _, namespace := range lo.Uniq(lo.Map(f.Pods, func(pod *corev1.Pod, _ int) string { return pod.Namespace })) {
+		var list policyv1.PodDisruptionBudgetList
+		f.sawBudgets = r.Saw("poddisruptionbudgets", r.Cluster.List(ctx, &list, client.InNamespace(namespace))) && f.sawBudgets
+		f.Budgets = append(f.Budgets, list.Items...)
+	}
+	// The last is medik8s' name for it. A kubelet's heartbeat has the node's own, and the same owner.
+	awaited := lo.FromPtr(f.Controller).NodeLease(f.Node.Name)
+	for _, name := range lo.Uniq([]string{awaited.Name, f.Node.Name, "node-" + f.Node.Name}) {
+		leases, err := r.leasesNamed(ctx, name)
+		r.Saw("leases", err)
+		f.Leases = append(f.Leases, lo.Filter(leases, func(l coordinationv1.Lease, _ int) bool {
+			return l.Namespace != corev1.NamespaceNodeLease && lo.FromPtr(l.Spec.HolderIdentity) != f.Node.Name &&
+				(client.ObjectKeyFromObject(&l) == awaited || lo.ContainsBy(l.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == f.Node.UID }))
+		})...)
+	}
+	f.Unchecked = r.Unchecked
+}
+
+func (r *Reader) gatherSlices(ctx context.Context, f *Facts) {
+	if f.arriving() == "" {
+		return
+	}
+	drivers := blocker.RequestedDrivers(f.Claim)
+	f.sawSlices = len(drivers) > 0
+	for _, driver := range drivers {
+		var list resourcev1.ResourceSliceList
+		f.sawSlices = r.Saw("resourceslices", r.Cluster.List(ctx, &list, client.MatchingFields{resourcev1.ResourceSliceSelectorDriver: driver})) && f.sawSlices
+		f.Slices = append(f.Slices, list.Items...)
+	}
+}
+
+// gatherAttachments keeps those that Karpenter waits for, which leaves out the volumes of pods that it does not drain.
+func (r *Reader) gatherAttachments(ctx context.Context, f *Facts) {
+	if f.deleted().IsZero() || !f.karpenters() {
+		return
+	}
+	staying := sets.New[string]()
+	for _, pod := range f.Pods {
+		for _, volume := range lo.Ternary(podutils.IsDrainable(pod, f.clock()), nil, pod.Spec.Volumes) {
+			name := lo.Ternary(volume.Ephemeral != nil, pod.Name+"-"+volume.Name, lo.FromPtr(volume.PersistentVolumeClaim).ClaimName)
+			if claim := (corev1.PersistentVolumeClaim{}); name != "" {
+				r.Saw("persistentvolumeclaims", r.Cluster.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, &claim))
+				staying.Insert(claim.Spec.VolumeName)
+			}
+		}
+	}
+	for next, more := "", true; more; more = next != "" {
+		var list storagev1.VolumeAttachmentList
+		f.sawAttachments = r.Saw("volumeattachments", r.Cluster.List(ctx, &list, client.Limit(pageSize), client.Continue(next)))
+		f.Attachments = append(f.Attachments, lo.Filter(list.Items, func(a storagev1.VolumeAttachment, _ int) bool {
+			return a.Spec.NodeName == f.Node.Name && a.Spec.Source.PersistentVolumeName != nil && !staying.Has(*a.Spec.Source.PersistentVolumeName)
+		})...)
+		next = list.Continue
+	}
+}

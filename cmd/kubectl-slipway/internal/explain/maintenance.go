@@ -1,0 +1,139 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/maintenance/lease"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+)
+
+// Active returns the request that has the node, or is first in line for it, or nil.
+func Active(requests []*v1alpha1.NodeMaintenance) *v1alpha1.NodeMaintenance {
+	return lo.MinBy(lo.Filter(requests, func(r *v1alpha1.NodeMaintenance, _ int) bool {
+		return !r.Spec.DryRun && r.Status.Phase != v1alpha1.MaintenanceFailed
+	}), func(a, b *v1alpha1.NodeMaintenance) bool {
+		return cmp.Or(len(b.Finalizers)-len(a.Finalizers), a.CreationTimestamp.Compare(b.CreationTimestamp.Time)) < 0
+	})
+}
+
+// State returns the condition that always says what the request waits for. It is empty until a controller has seen the request.
+func State(request *v1alpha1.NodeMaintenance) metav1.Condition {
+	return lo.FromPtr(meta.FindStatusCondition(request.Status.Conditions, v1alpha1.ConditionDrained))
+}
+
+func (f *Facts) request() *v1alpha1.NodeMaintenance {
+	return Active(f.Requests)
+}
+
+func (f *Facts) failedRequests() []string {
+	return lo.FilterMap(f.Requests, func(r *v1alpha1.NodeMaintenance, _ int) (string, bool) {
+		return fmt.Sprintf("Nodemaintenance %s has failed: %s", r.Name, r.Status.LastError), r.Status.Phase == v1alpha1.MaintenanceFailed
+	})
+}
+
+func (f *Facts) maintenance(request *v1alpha1.NodeMaintenance) []Blocker {
+	state, name := State(request), "nodemaintenance "+request.Name
+	b := Blocker{Owner: "slipway-controller", Since: cmp.Or(state.LastTransitionTime, request.CreationTimestamp), Message: name + " waits: " + state.Message}
+	var found []Blocker
+	if start := request.Status.DrainStartTime; !start.IsZero() {
+		found = append(found, Blocker{
+			Kind: "Maintenance", Message: name + " keeps it out of service", Details: lo.Compact([]string{request.Spec.Reason}), Since: start,
+			Owner:  "whoever made the request",
+			Action: "When the work is done:", Command: "kubectl slipway maintenance end " + f.Node.Name,
+		})
+	}
+	switch {
+	case request.DeletionTimestamp != nil:
+		b.Kind, b.Message, b.Since = "AwaitingController", name+" is deleted, and has yet to give the node back", *request.DeletionTimestamp
+		b.Details, b.Action = lo.Compact([]string{request.Status.LastError}), "If this lasts, check that slipway-controller is running, and read its log."
+		return []Blocker{b}
+	case state.Reason == "":
+		b.Kind, b.Message, b.Action = "AwaitingController", "no controller has seen "+name+" yet", "If this lasts, check that slipway-controller is running, with maintenance on."
+	case state.Reason == v1alpha1.ReasonLeaseTaken:
+		named := lo.Filter(f.leases(), func(l Blocker, _ int) bool { return strings.HasPrefix(state.Message, l.Message+";") })
+		b.Kind, b.Owner = "Lease", "the lease's holder"
+		b = lo.FirstOr(named, b)
+		b.Action = leaseAction
+	case state.Reason == v1alpha1.ReasonIntegrityScan:
+		b.Kind, b.Owner, b.Action = state.Reason, "slipway-scanner", "Wait, before you change any file."
+	case state.Reason == v1alpha1.ReasonLeaseError:
+		b.Kind, b.Action = state.Reason, "Mend what keeps the controller from the lease. It is retried by itself."
+	case request.Status.DrainStartTime.IsZero():
+		b.Kind, b.Subject = "MaintenanceBudget", state.Reason
+		b.Action, b.Command = "Wait, bring other nodes back, or raise the limit.", "kubectl slipway maintenance list"
+	default:
+		return append(found, until(drainDeadline(request), since(request.Status.DrainStartTime, f.pendingPods(request)))...)
+	}
+	return append(found, b)
+}
+
+// pendingPods goes by the controller's list of pods to move. It also takes from there the refusals that reading cannot foresee.
+func (f *Facts) pendingPods(request *v1alpha1.NodeMaintenance) []Blocker {
+	recorded := lo.Filter(request.Status.BlockingPods, func(held v1alpha1.BlockingPod, _ int) bool {
+		pod := f.pod(held.PodReference)
+		return !f.sawPods || pod != nil && pod.DeletionTimestamp == nil && (!f.sawBudgets || held.Reason == v1alpha1.ReasonEvictionRefused)
+	})
+	others := lo.FilterMap(request.Status.PendingPodsRefs, func(ref v1alpha1.PodReference, _ int) (*corev1.Pod, bool) {
+		return f.pod(ref), f.pod(ref) != nil && !slices.ContainsFunc(recorded, func(held v1alpha1.BlockingPod) bool { return held.PodReference == ref })
+	})
+	return append(lo.Map(recorded, func(held v1alpha1.BlockingPod, _ int) Blocker { return f.podBlocker(held) }), f.draining(others, "slipway-controller")...)
+}
+
+func drainDeadline(request *v1alpha1.NodeMaintenance) *Deadline {
+	switch d := request.Spec.Deadline; {
+	case d != nil && d.Then == v1alpha1.DeadlineForce:
+		return due(request.Status.DrainStartTime.Add(d.After.Duration), "pods are deleted whatever their budgets")
+	case d != nil && request.Status.DrainEndTime.IsZero():
+		return due(request.Status.DrainStartTime.Add(d.After.Duration), "the request fails, and gives the node back")
+	}
+	return nil
+}
+
+const leaseAction = "Let the holder finish its work on the node. Maintenance waits until then."
+
+func (f *Facts) leases() (found []Blocker) {
+	awaited := lo.FromPtr(f.Controller).NodeLease(f.Node.Name)
+	for _, l := range f.Leases {
+		if holder := lease.Holder(l.Spec, f.Now); holder != "" {
+			lapse := l.Spec.RenewTime.Add(time.Duration(lo.FromPtr(l.Spec.LeaseDurationSeconds)) * time.Second)
+			found = append(found, Blocker{
+				Kind: "Lease", Subject: holder, Message: fmt.Sprintf("%s holds lease %s/%s", holder, l.Namespace, l.Name), Owner: holder,
+				Since: metav1.NewTime(lo.FromPtr(l.Spec.AcquireTime).Time), Deadline: due(lapse, "it lapses, unless it is renewed"),
+				Action: lo.Ternary(client.ObjectKeyFromObject(&l) == awaited, leaseAction,
+					"Let the holder finish first. A maintenance would not wait for it, since it takes lease "+awaited.String()+"."),
+			})
+		}
+	}
+	return found
+}
+
+// cordon is for one that no request accounts for.
+func (f *Facts) cordon() []Blocker {
+	if !f.Node.Spec.Unschedulable {
+		return nil
+	}
+	marker, _ := lo.Find(f.Node.Spec.Taints, taint.WithKey(corev1.TaintNodeUnschedulable))
+	b := Blocker{
+		Kind: "Cordoned", Message: "it is cordoned", Since: lo.FromPtr(marker.TimeAdded), Owner: "whoever cordoned it",
+		Action: "If they are done with it:", Command: "kubectl uncordon " + f.Node.Name,
+	}
+	if manager := managerOf(f.Node.ObjectMeta, "f:spec", "f:unschedulable"); manager != "" {
+		b.Owner += ", with " + manager
+	}
+	if metav1.HasAnnotation(f.Node.ObjectMeta, v1alpha1.MaintenanceAnnotation) {
+		b.Message, b.Owner = "it is cordoned for a maintenance whose request was not found", "slipway-controller"
+		b.Action, b.Command = "If the request was removed by force, start another and end it:", "kubectl slipway maintenance start --wait "+f.Node.Name
+	}
+	return []Blocker{b}
+}

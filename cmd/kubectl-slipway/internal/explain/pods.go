@@ -1,0 +1,185 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clocktesting "k8s.io/utils/clock/testing"
+	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
+
+	"github.com/slipway-sh/slipway/internal/maintenance/drain"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+)
+
+// clock is for Karpenter's functions, which take one where a time would do.
+func (f *Facts) clock() *clocktesting.FakeClock {
+	return clocktesting.NewFakeClock(f.Now)
+}
+
+// movable returns the pods that kubectl drain or a maintenance would evict.
+func (f *Facts) movable() []*corev1.Pod {
+	return lo.Filter(f.Pods, func(pod *corev1.Pod, _ int) bool { return drain.MustLeave(pod) })
+}
+
+// heldPods lists those of the pods that cannot be evicted.
+func (f *Facts) heldPods(pods []*corev1.Pod) (found []Blocker) {
+	for _, pod := range pods {
+		if held := drain.Predict(pod, f.Budgets, f.Now); held != nil {
+			found = append(found, f.podBlocker(*held))
+		}
+	}
+	return found
+}
+
+func (f *Facts) pod(ref v1alpha1.PodReference) *corev1.Pod {
+	pod, _ := lo.Find(f.Pods, func(pod *corev1.Pod) bool { return pod.Namespace == ref.Namespace && pod.Name == ref.Name })
+	return pod
+}
+
+func (f *Facts) podBlocker(held v1alpha1.BlockingPod) Blocker {
+	if held.Reason == v1alpha1.ReasonSlurmDrain {
+		return f.slurmBlocker(held)
+	}
+	cause, advice, _ := strings.Cut(held.Message, "; ")
+	b := Blocker{Kind: held.Reason, Message: fmt.Sprintf("pod %s/%s stays: %s", held.Namespace, held.Name, cause), Owner: ownerOf(held.Namespace, f.pod(held.PodReference))}
+	if len(held.Budgets) > 0 {
+		b.Subject = held.Namespace + "/" + strings.Join(held.Budgets, ",")
+		b.Command = fmt.Sprintf("kubectl get pdb -n %s %s", held.Namespace, strings.Join(held.Budgets, " "))
+	}
+	switch pod := f.pod(held.PodReference); held.Reason {
+	case v1alpha1.ReasonEvictionRefused:
+		b.Message, advice = fmt.Sprintf("pod %s/%s stays: %s", held.Namespace, held.Name, held.Message), "ask whoever runs the admission check that refuses it"
+	case v1alpha1.ReasonStuckTerminating:
+		b.Since, advice = lo.FromPtr(lo.FromPtr(pod).DeletionTimestamp), cmp.Or(advice, "see why the controllers of those finalizers do not remove them")
+	}
+	advice = cmp.Or(advice, "if this lasts, check that kube-controller-manager is running")
+	b.Action = strings.ToUpper(advice[:1]) + advice[1:] + "."
+	return b
+}
+
+func ownerOf(namespace string, pod *corev1.Pod) string {
+	if pod != nil {
+		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+			return fmt.Sprintf("%s %s/%s", strings.ToLower(owner.Kind), namespace, owner.Name)
+		}
+	}
+	return "whoever runs it in namespace " + namespace
+}
+
+// draining lists what a drain of these pods waits for: each that is held, and the others together.
+func (f *Facts) draining(pods []*corev1.Pod, by string) []Blocker {
+	found := f.heldPods(pods)
+	ending, waiting := lo.FilterReject(lo.Filter(pods, func(pod *corev1.Pod, _ int) bool { return drain.Predict(pod, f.Budgets, f.Now) == nil }),
+		func(pod *corev1.Pod, _ int) bool { return pod.DeletionTimestamp != nil })
+	if len(ending) > 0 {
+		last := lo.Latest(lo.Map(ending, func(pod *corev1.Pod, _ int) time.Time { return pod.DeletionTimestamp.Time })...)
+		found = append(found, Blocker{
+			Kind: "PodsEnding", Message: "pods are shutting down: " + podNames(ending), Owner: "the kubelet",
+			Deadline: due(last, "the last one's grace period ends"), Action: "Wait.",
+		})
+	}
+	if len(waiting) > 0 {
+		found = append(found, Blocker{
+			Kind: "PodsToEvict", Message: "pods are yet to be evicted: " + podNames(waiting), Owner: by,
+			Action: "Wait. If they stay while nothing else is listed here, read the log of " + by + ".",
+		})
+	}
+	return found
+}
+
+func podNames(pods []*corev1.Pod) string {
+	const shown = 5
+	names := strings.Join(lo.Map(lo.Slice(pods, 0, shown), func(pod *corev1.Pod, _ int) string { return pod.Namespace + "/" + pod.Name }), ", ")
+	if len(pods) > shown {
+		names += fmt.Sprintf(" and %d more", len(pods)-shown)
+	}
+	return names
+}
+
+// optOuts lists the annotations that keep Karpenter from choosing the node.
+func (f *Facts) optOuts(pods []*corev1.Pod) (found []Blocker) {
+	if !f.karpenters() {
+		return nil
+	}
+	if f.Node.Annotations[v1.DoNotDisruptAnnotationKey] == "true" {
+		found = append(found, Blocker{
+			Kind: "DoNotDisrupt", Message: "the node has the annotation " + v1.DoNotDisruptAnnotationKey, Owner: "whoever annotated it or its pool",
+			Action: "To let Karpenter take it:", Command: fmt.Sprintf("kubectl annotate node %s %s-", f.Node.Name, v1.DoNotDisruptAnnotationKey),
+		})
+	}
+	return append(found, lo.Map(f.optedOut(pods), f.optOut)...)
+}
+
+func (f *Facts) optedOut(pods []*corev1.Pod) []*corev1.Pod {
+	return lo.Reject(pods, func(pod *corev1.Pod, _ int) bool { return podutils.IsDisruptable(pod, f.clock(), nil) })
+}
+
+func (f *Facts) optOut(pod *corev1.Pod, _ int) Blocker {
+	b := Blocker{
+		Kind: "DoNotDisrupt", Subject: pod.Namespace, Message: fmt.Sprintf("pod %s/%s has the annotation %s", pod.Namespace, pod.Name, v1.DoNotDisruptAnnotationKey),
+		Owner: ownerOf(pod.Namespace, pod), Action: "Let the pod finish, or have Karpenter evict it:",
+		Command: fmt.Sprintf("kubectl annotate pod -n %s %s %s-", pod.Namespace, pod.Name, v1.DoNotDisruptAnnotationKey),
+	}
+	if term, err := time.ParseDuration(pod.Annotations[v1.DoNotDisruptAnnotationKey]); err == nil && pod.Status.StartTime != nil {
+		b.Deadline = due(pod.Status.StartTime.Add(term), "the annotation runs out")
+	}
+	return b
+}
+
+// disruption lists why Karpenter, which wants the node gone, has not deleted it.
+func (f *Facts) disruption() []Blocker {
+	pods := f.Pods
+	// With a limit on the drain, no pod keeps Karpenter from starting on a drifted node.
+	if f.is(v1.ConditionTypeDrifted) && f.Claim.Spec.TerminationGracePeriod != nil && !f.disrupted() {
+		pods = nil
+	}
+	evictable := lo.Filter(pods, func(pod *corev1.Pod, _ int) bool { return podutils.IsEvictable(pod, f.clock(), nil) })
+	drifted := f.condition(v1.ConditionTypeDrifted)
+	held := since(drifted.LastTransitionTime, slices.Concat(f.optOuts(pods), f.heldPods(evictable)))
+	switch {
+	case f.disrupted():
+		chosen := f.condition(v1.ConditionTypeDisruptionReason)
+		return append(held, Blocker{
+			Kind: "Disrupted", Subject: chosen.Reason, Message: "Karpenter has chosen it for removal", Details: lo.Compact([]string{chosen.Reason}),
+			Owner: f.engine(), Since: chosen.LastTransitionTime, Action: "Wait. It is deleted once any replacement is initialized:", Command: "kubectl slipway status",
+		})
+	case len(held) > 0:
+		held[0].Details = append(held[0].Details, "the node has drifted ("+drifted.Reason+"), and would otherwise be replaced")
+		return held
+	}
+	return []Blocker{{
+		Kind: "Drifted", Subject: drifted.Reason, Message: "it has drifted (" + drifted.Reason + "), and waits to be replaced", Owner: f.engine(), Since: drifted.LastTransitionTime,
+		Action: "Wait for room in the pool's disruption budgets. Karpenter's events give any other cause:", Command: "kubectl events --for nodeclaim/" + f.Claim.Name,
+	}}
+}
+
+// since dates each blocker that has no date of its own.
+func since(start metav1.Time, blockers []Blocker) []Blocker {
+	for i := range blockers {
+		blockers[i].Since = cmp.Or(blockers[i].Since, start)
+	}
+	return blockers
+}
+
+// dateBudgets gives a pod that no drain has met yet the time at which its budget ran out.
+func (f *Facts) dateBudgets(lists ...[]Blocker) {
+	for _, budget := range f.Budgets {
+		spent := lo.FromPtr(meta.FindStatusCondition(budget.Status.Conditions, policyv1.DisruptionAllowedCondition))
+		for _, blockers := range lists {
+			for i, b := range blockers {
+				if b.Subject == budget.Namespace+"/"+budget.Name && spent.Status == metav1.ConditionFalse {
+					blockers[i].Since = cmp.Or(b.Since, spent.LastTransitionTime)
+				}
+			}
+		}
+	}
+}

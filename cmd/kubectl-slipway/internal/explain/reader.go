@@ -1,0 +1,100 @@
+package explain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/slipway-sh/slipway/internal/leader"
+	"github.com/slipway-sh/slipway/internal/maintenance/lease"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+)
+
+// Reader takes one look at a cluster. It only gets and lists, and goes on without what it may not see.
+type Reader struct {
+	Cluster client.Reader
+	Now     time.Time
+	// Unchecked gains an entry for each kind that could not be read.
+	Unchecked []Unchecked
+}
+
+// Absent holds for an object or a kind that the cluster does not have.
+func Absent(err error) bool {
+	return apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
+}
+
+// Saw reports whether a read has an answer, which may be that there is nothing. It notes any other outcome.
+func (r *Reader) Saw(what string, err error) bool {
+	if err == nil || Absent(err) {
+		return true
+	}
+	missed := Unchecked{What: what, Why: err.Error()}
+	if apierrors.IsForbidden(err) {
+		missed.Why = "you may not read them"
+	}
+	if !slices.Contains(r.Unchecked, missed) {
+		r.Unchecked = append(r.Unchecked, missed)
+	}
+	return false
+}
+
+// Reach returns an error only if the cluster as a whole does not answer, or does not know the caller.
+func Reach(err error) error {
+	var answer apierrors.APIStatus
+	if err == nil || Absent(err) || errors.As(err, &answer) && !apierrors.IsUnauthorized(err) {
+		return nil
+	}
+	return fmt.Errorf("asking the cluster: %w", err)
+}
+
+func (r *Reader) leasesNamed(ctx context.Context, name string) ([]coordinationv1.Lease, error) {
+	var list coordinationv1.LeaseList
+	err := r.Cluster.List(ctx, &list, client.MatchingFields{"metadata.name": name})
+	return list.Items, err
+}
+
+func (r *Reader) controller(ctx context.Context) *leader.Settings {
+	leases, err := r.leasesNamed(ctx, leader.LeaseName)
+	r.Saw("leases", err)
+	for _, l := range leases {
+		// The term is seconds, and this machine's clock may be further off than that.
+		l.Spec.LeaseDurationSeconds = new(lo.FromPtr(l.Spec.LeaseDurationSeconds) + 60)
+		if settings, said := leader.Read(l.Labels); said && lease.Holder(l.Spec, r.Now) != "" {
+			return &settings
+		}
+	}
+	return nil
+}
+
+// Gates returns the cluster's, which may have none.
+func (r *Reader) Gates(ctx context.Context) []*v1alpha1.ReadinessGate {
+	var list v1alpha1.ReadinessGateList
+	r.Saw("readinessgates", r.Cluster.List(ctx, &list))
+	return sorted(list.Items)
+}
+
+// Requests returns the node's NodeMaintenances.
+func Requests(ctx context.Context, cluster client.Reader, node string) ([]*v1alpha1.NodeMaintenance, error) {
+	var list v1alpha1.NodeMaintenanceList
+	err := cluster.List(ctx, &list, client.MatchingFields{"spec.nodeName": node})
+	return sorted(list.Items), err
+}
+
+// sorted puts objects in the order of their names, which a cache does not keep.
+func sorted[T any, P interface {
+	*T
+	client.Object
+}](items []T) []P {
+	all := lo.Map(lo.ToSlicePtr(items), func(item *T, _ int) P { return item })
+	slices.SortFunc(all, func(a, b P) int { return strings.Compare(a.GetName(), b.GetName()) })
+	return all
+}

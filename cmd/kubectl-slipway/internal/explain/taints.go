@@ -1,0 +1,158 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/scheduling"
+
+	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/internal/knowntaint"
+	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/readiness/gate"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+)
+
+// taintBlocker says whose a taint is: a gate's, or else a known vendor's.
+func (f *Facts) taintBlocker(kind, message string, t corev1.Taint) Blocker {
+	b := Blocker{Kind: kind, Subject: t.Key, Message: message, Since: lo.FromPtr(t.TimeAdded)}
+	known, isKnown := knowntaint.Lookup(t.Key)
+	if added, err := strconv.ParseInt(t.Value, 10, 64); err == nil && t.Key == "ToBeDeletedByClusterAutoscaler" {
+		b.Since = metav1.Unix(added, 0)
+	}
+	// A kubelet dates none of the taints that it registers with.
+	if b.Since.IsZero() && (f.arriving() != "" || f.Claim == nil && isKnown && known.Startup) {
+		b.Since = f.Node.CreationTimestamp
+	}
+	gates := lo.Filter(gate.On(f.Node, f.Gates), func(g *v1alpha1.ReadinessGate, _ int) bool { return g.Spec.Taint.Key == t.Key })
+	shut := lo.Reject(gates, func(g *v1alpha1.ReadinessGate, _ int) bool { return gate.Read(f.Node, g).Open() })
+	switch {
+	case len(shut) > 0:
+		b.Details = lo.Map(shut, func(g *v1alpha1.ReadinessGate, _ int) string { return f.describeGate(g) })
+		b.Owner = strings.Join(lo.Uniq(lo.Map(shut, func(g *v1alpha1.ReadinessGate, _ int) string { return g.Spec.Owner })), ", ")
+		b.Action, b.Command = f.gateAction(shut[0])
+	case len(gates) > 0:
+		b.Owner, b.Action, b.Command = "slipway-agent", "Its gates are open, so read the agent's log for why it cannot lift the taint:", f.listPods()
+	case isKnown:
+		b.Owner, b.Action = known.Owner, known.Advice
+		if known.Daemon != "" {
+			b.Command = f.listPods()
+		}
+	default:
+		b.Owner = "unknown: no readiness gate or known daemon removes it"
+		b.Action, b.Command = "Start the daemon that should remove it, or give it a ReadinessGate. To lift it by hand:", f.untaint(t)
+	}
+	return b
+}
+
+func (f *Facts) untaint(t corev1.Taint) string {
+	return fmt.Sprintf("kubectl taint node %s %s:%s-", f.Node.Name, t.Key, t.Effect)
+}
+
+// strayTaints lists those that keep work off the Node, and that the lifecycle does not wait for.
+func (f *Facts) strayTaints() (found []Blocker) {
+	for _, t := range f.unawaitedTaints() {
+		known, isKnown := knowntaint.Lookup(t.Key)
+		b := f.taintBlocker("Taint", "taint "+t.ToString()+" is on the node", t)
+		gated := gate.HasKey(gate.On(f.Node, f.Gates), t.Key)
+		if f.Claim != nil {
+			if fault, declared := knowntaint.Undeclared(f.Node, t, slices.Concat(f.Claim.Spec.Taints, f.Claim.Spec.StartupTaints)); fault {
+				found = append(found, f.undeclared(b, t, declared, gated || isKnown))
+				continue
+			}
+		}
+		if gated || isKnown && !known.Deliberate {
+			found = append(found, b)
+		}
+	}
+	return found
+}
+
+func (f *Facts) unawaitedTaints() []corev1.Taint {
+	spec := lo.FromPtr(f.Claim).Spec
+	return lo.Filter(f.Node.Spec.Taints, func(t corev1.Taint, _ int) bool {
+		return t.Effect != corev1.TaintEffectPreferNoSchedule && !scheduling.IsKnownEphemeralTaint(&t) && !f.echoesReadiness(t) &&
+			!slices.ContainsFunc(slices.Concat(spec.Taints, spec.StartupTaints), taint.Like(t)) &&
+			t.Key != corev1.TaintNodeUnschedulable && t.Key != v1.DisruptedTaintKey && (t.Key != v1alpha1.DrainTaintKey || f.request() == nil)
+	})
+}
+
+func (f *Facts) undeclared(b Blocker, t corev1.Taint, declared *corev1.Taint, owned bool) Blocker {
+	source := lo.Ternary(f.poolName() == "", "its claim", "nodepool "+f.poolName())
+	b.Kind, b.Message = "UndeclaredTaint", fmt.Sprintf("taint %s is not declared in %s", t.ToString(), source)
+	advice := "Add it to the pool's startupTaints, or to its taints if it is to stay."
+	if declared != nil {
+		b.Kind, b.Message = "TaintEffectMismatch", fmt.Sprintf("taint %s is declared in %s with the effect %s", t.ToString(), source, declared.Effect)
+		advice = "Give it the same effect in the pool as in whatever adds it."
+	}
+	b.Details = append(b.Details, knowntaint.SpareNodes)
+	if !owned {
+		b.Owner, b.Action = "unknown: a daemon, the kubelet's flags or a person added it", "To lift it by hand:"
+	}
+	b.Action = advice + " " + b.Action
+	return b
+}
+
+// otherTaints names those that may well be meant to stay.
+func (f *Facts) otherTaints() []string {
+	blocking := lo.Map(f.strayTaints(), func(b Blocker, _ int) string { return b.Subject })
+	others := lo.FilterMap(slices.Concat(lo.FromPtr(f.Claim).Spec.Taints, f.unawaitedTaints()), func(t corev1.Taint, _ int) (string, bool) {
+		return t.ToString(), t.Effect != corev1.TaintEffectPreferNoSchedule && taint.Has(f.Node, taint.Like(t)) && !slices.Contains(blocking, t.Key)
+	})
+	if len(others) == 0 {
+		return nil
+	}
+	return []string{"It takes only pods that tolerate " + strings.Join(others, ", ") + "."}
+}
+
+// shutGates lists those that have no taint on the Node to be listed under.
+func (f *Facts) shutGates() (found []Blocker) {
+	for _, g := range gate.On(f.Node, f.Gates) {
+		if !gate.Read(f.Node, g).Open() && !taint.Has(f.Node, taint.WithKey(g.Spec.Taint.Key)) {
+			b := Blocker{Kind: "GateShut", Subject: g.Name, Message: f.describeGate(g), Owner: g.Spec.Owner, Since: f.gateSince(gate.ConditionType(g))}
+			b.Details = []string{"its taint " + g.Spec.Taint.Key + " is not on the node, so pods can still land there"}
+			b.Action, b.Command = f.gateAction(g)
+			found = append(found, b)
+		}
+	}
+	// Someone who may not read the gates still sees their reports.
+	for _, c := range lo.Ternary(len(f.Gates) == 0, f.Node.Status.Conditions, nil) {
+		if name := strings.TrimPrefix(string(c.Type), v1alpha1.GateConditionPrefix); gate.IsReport(c) && c.Status != corev1.ConditionTrue {
+			found = append(found, Blocker{
+				Kind: "GateShut", Subject: name, Message: fmt.Sprintf("gate %s is shut: %s", name, gate.Unstamped(c.Message)),
+				Owner: "named in readinessgate " + name, Since: c.LastTransitionTime, Action: "Mend what the probe names.",
+			})
+		}
+	}
+	return found
+}
+
+func (f *Facts) gateSince(conditionType corev1.NodeConditionType) metav1.Time {
+	c, _ := lo.Find(f.Node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == conditionType })
+	return c.LastTransitionTime
+}
+
+func (f *Facts) describeGate(g *v1alpha1.ReadinessGate) string {
+	report := gate.Read(f.Node, g)
+	why := cmp.Or(report.Message, report.Reason)
+	switch {
+	case report.Status == "":
+		why = "no agent has reported on it"
+	case !report.ThisBoot:
+		why = "the node has rebooted, and no agent has reported since"
+	}
+	return fmt.Sprintf("gate %s is shut: %s", g.Name, why)
+}
+
+func (f *Facts) gateAction(g *v1alpha1.ReadinessGate) (action, command string) {
+	if report := gate.Read(f.Node, g); report.ThisBoot && !report.Expired() {
+		return "Mend what the probe names. The gate then opens by itself.", ""
+	}
+	return "Check that slipway-agent runs on the node, with gates on:", f.listPods()
+}

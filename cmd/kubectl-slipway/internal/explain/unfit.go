@@ -1,0 +1,133 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
+	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
+
+	"github.com/slipway-sh/slipway/internal/kube"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
+)
+
+// unfit lists what keeps work off the Node, in the lifecycle's order.
+func (f *Facts) unfit() (found []Blocker) {
+	initializing := f.arriving() == Initializing
+	if f.Node != nil {
+		for _, b := range f.awaited() {
+			found = append(found, f.enlarge(b)...)
+		}
+		found = slices.Concat(found, f.strayTaints(), f.shutGates())
+	}
+	if !initializing || len(f.Twins) > 1 {
+		return found
+	}
+	c, since := f.condition(v1.ConditionTypeInitialized), metav1.NewTime(deadline.Start(f.Claim, v1.ConditionTypeInitialized))
+	recorded := Blocker{Kind: "InitializationCheck", Owner: f.engine(), Since: since, Action: "See the log of " + f.engine() + ", which runs that check."}
+	switch foreign := blocker.Foreign(f.Claim.Status.NodeName, c.Message); {
+	case f.Node == nil && f.sawNodes:
+	case f.Node == nil || len(found) == 0 && c.Reason == blocker.NodeNotFound && !f.sawNodes:
+		recorded.Kind, recorded.Subject, recorded.Message = "NotInitialized", c.Reason, "the claim says: "+cmp.Or(c.Message, c.Reason)
+		recorded.Action, recorded.Command = "Someone who may list Nodes can see more:", "kubectl slipway explain nodeclaim/"+f.Claim.Name
+		found = append(found, recorded)
+	case foreign != "":
+		recorded.Message = foreign
+		found = append(found, recorded)
+	case len(found) == 0:
+		found = append(found, f.unattended("marked it initialized", since))
+	}
+	return found
+}
+
+// awaited asks the lifecycle's own functions. An initialized claim's requests are no longer held against its Node.
+func (f *Facts) awaited() []blocker.Blocker {
+	claim := &v1.NodeClaim{}
+	if f.arriving() == "" {
+		claim.Spec.StartupTaints = lo.FromPtr(f.Claim).Spec.StartupTaints
+		return blocker.OnNode(f.Node, claim, false)
+	}
+	// With its strict option a controller says so in the message, which is how an embedded one is known.
+	strict := f.Controller != nil && f.Controller.StrictResources || blocker.SaysShort(f.condition(v1.ConditionTypeInitialized).Message)
+	found := blocker.OnNode(f.Node, f.Claim, strict)
+	if f.sawSlices || f.condition(v1.ConditionTypeInitialized).Reason == blocker.DRANotPublished {
+		found = append(found, blocker.Drivers(f.Node, f.Claim, f.Slices)...)
+	}
+	return found
+}
+
+func (f *Facts) enlarge(b blocker.Blocker) []Blocker {
+	found := Blocker{Subject: b.Name, Message: b.Message, Since: f.Node.CreationTimestamp, Command: f.listPods()}
+	switch {
+	case b.Reason == blocker.NodeNotReady:
+		found = f.notReady(b.Message)
+	case b.Taint != nil && f.echoesReadiness(*b.Taint):
+		return nil
+	case b.Taint != nil:
+		found = f.taintBlocker(lo.Ternary(b.Reason == blocker.StartupTaintsExist, "StartupTaint", "EphemeralTaint"), b.Message, *b.Taint)
+	case b.Reason == blocker.DRANotPublished:
+		found.Kind, found.Owner, found.Action = "DRADriver", "DRA driver "+b.Name, "Check that the driver's pod runs on the node, and read its log:"
+	case strings.Contains(b.Name, "/"):
+		found.Kind, found.Owner = "MissingResource", "the device plugin for "+b.Name
+		found.Action = "Check that the plugin's pod runs on the node, and that its driver sees the devices:"
+	default:
+		found.Kind, found.Owner, found.Command = "MissingResource", "the kubelet", ""
+		found.Action = "Check the machine's size, and what its kubelet reserves."
+	}
+	return []Blocker{found}
+}
+
+// echoesReadiness holds for a taint that only says again that the Node is not Ready.
+func (f *Facts) echoesReadiness(t corev1.Taint) bool {
+	return (t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable) &&
+		nodeutils.GetCondition(f.Node, corev1.NodeReady).Status != corev1.ConditionTrue
+}
+
+func (f *Facts) notReady(message string) Blocker {
+	ready := nodeutils.GetCondition(f.Node, corev1.NodeReady)
+	b := Blocker{
+		Kind: "NotReady", Subject: ready.Reason, Message: message, Details: lo.Compact([]string{ready.Message}),
+		Owner: "the kubelet", Since: cmp.Or(ready.LastTransitionTime, f.Node.CreationTimestamp), Action: "Read the kubelet's log on the machine.",
+	}
+	switch {
+	case ready.Status != corev1.ConditionFalse:
+		b.Action = "Check that the machine is on, that its kubelet runs, and that it can reach the API server."
+	case strings.Contains(ready.Message, "NetworkReady=false"):
+		b.Owner, b.Action, b.Command = "the CNI plugin", "Check that its pod runs on the node, and read its log:", f.listPods()
+	}
+	for _, t := range f.Node.Spec.Taints {
+		if f.echoesReadiness(t) {
+			b.Details = append(b.Details, "taint "+t.ToString()+" goes once it is Ready")
+		}
+	}
+	return b
+}
+
+func (f *Facts) listPods() string {
+	return "kubectl get pods -A --field-selector spec.nodeName=" + f.Node.Name
+}
+
+// daemonsDown names the pods that are the likeliest cause of an unfit node.
+func (f *Facts) daemonsDown(unfit bool) (notes []string) {
+	for _, pod := range lo.Ternary(unfit, f.Pods, nil) {
+		if ready, _ := kube.PodReady(pod); ready || !podutils.IsOwnedByDaemonSet(pod) {
+			continue
+		}
+		state := string(pod.Status.Phase)
+		for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+			if c.State.Waiting != nil {
+				state = c.Name + ": " + c.State.Waiting.Reason
+				break
+			}
+		}
+		notes = append(notes, fmt.Sprintf("DaemonSet pod %s/%s is not Ready (%s).", pod.Namespace, pod.Name, state))
+	}
+	return notes
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package app
+
+import "context"
+
+func keepSmall(context.Context) {}

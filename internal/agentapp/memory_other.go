@@ -1,7 +1,0 @@
-//go:build !linux
-
-package agentapp
-
-import "context"
-
-func keepSmall(context.Context) {}

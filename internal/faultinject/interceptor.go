@@ -1,0 +1,102 @@
+// Package faultinject supports tests that fail, delay or count what a controller does.
+// An [Interceptor] sees each of its API writes and provider calls, and [NewMemoryCluster] needs no API server.
+package faultinject
+
+import (
+	"context"
+	"path"
+	"reflect"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider"
+)
+
+// The names of the provider's calls.
+const (
+	Create = "Create"
+	Delete = "Delete"
+	Get    = "Get"
+	List   = "List"
+)
+
+// Call is one write or provider call.
+type Call struct {
+	// Name is a provider's method, or a write such as "patch NodeClaim/status".
+	Name string
+	// Object is what is written, or nil for a provider call. Do leaves the server's reply in it.
+	Object client.Object
+	// Do makes the call.
+	Do func() error
+}
+
+// Interceptor decides the fate of a call. Its error is what the caller gets, with no
+// result, whether or not it has made the call.
+type Interceptor func(Call) error
+
+// Client returns kube with its writes intercepted.
+func (f Interceptor) Client(kube client.WithWatch) client.WithWatch {
+	write := func(verb, subresource string, object client.Object, do func() error) error {
+		kind := reflect.TypeOf(object).Elem().Name()
+		return f(Call{Name: verb + " " + path.Join(kind, subresource), Object: object, Do: do})
+	}
+	return interceptor.NewClient(kube, interceptor.Funcs{
+		Create: func(ctx context.Context, c client.WithWatch, o client.Object, opts ...client.CreateOption) error {
+			return write("create", "", o, func() error { return c.Create(ctx, o, opts...) })
+		},
+		Update: func(ctx context.Context, c client.WithWatch, o client.Object, opts ...client.UpdateOption) error {
+			return write("update", "", o, func() error { return c.Update(ctx, o, opts...) })
+		},
+		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, p client.Patch, opts ...client.PatchOption) error {
+			return write("patch", "", o, func() error { return c.Patch(ctx, o, p, opts...) })
+		},
+		Delete: func(ctx context.Context, c client.WithWatch, o client.Object, opts ...client.DeleteOption) error {
+			return write("delete", "", o, func() error { return c.Delete(ctx, o, opts...) })
+		},
+		SubResourceUpdate: func(ctx context.Context, c client.Client, sub string, o client.Object, opts ...client.SubResourceUpdateOption) error {
+			return write("update", sub, o, func() error { return c.SubResource(sub).Update(ctx, o, opts...) })
+		},
+		SubResourcePatch: func(ctx context.Context, c client.Client, sub string, o client.Object, p client.Patch, opts ...client.SubResourcePatchOption) error {
+			return write("patch", sub, o, func() error { return c.SubResource(sub).Patch(ctx, o, p, opts...) })
+		},
+	})
+}
+
+// Provider returns inner with its calls about instances intercepted.
+func (f Interceptor) Provider(inner cloudprovider.CloudProvider) cloudprovider.CloudProvider {
+	return provider{CloudProvider: inner, intercept: f}
+}
+
+type provider struct {
+	cloudprovider.CloudProvider
+	intercept Interceptor
+}
+
+func (p provider) Create(ctx context.Context, claim *v1.NodeClaim) (*v1.NodeClaim, error) {
+	return through(p.intercept, Create, func() (*v1.NodeClaim, error) { return p.CloudProvider.Create(ctx, claim) })
+}
+
+func (p provider) Get(ctx context.Context, providerID string) (*v1.NodeClaim, error) {
+	return through(p.intercept, Get, func() (*v1.NodeClaim, error) { return p.CloudProvider.Get(ctx, providerID) })
+}
+
+func (p provider) List(ctx context.Context) ([]*v1.NodeClaim, error) {
+	return through(p.intercept, List, func() ([]*v1.NodeClaim, error) { return p.CloudProvider.List(ctx) })
+}
+
+func (p provider) Delete(ctx context.Context, claim *v1.NodeClaim) error {
+	return p.intercept(Call{Name: Delete, Do: func() error { return p.CloudProvider.Delete(ctx, claim) }})
+}
+
+func through[T *v1.NodeClaim | []*v1.NodeClaim](f Interceptor, name string, call func() (T, error)) (T, error) {
+	var result T
+	err := f(Call{Name: name, Do: func() (err error) {
+		result, err = call()
+		return err
+	}})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}

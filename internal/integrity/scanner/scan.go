@@ -1,0 +1,166 @@
+package scanner
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/slipway-sh/slipway/internal/integrity/aide"
+	integritystatus "github.com/slipway-sh/slipway/internal/integrity/status"
+	"github.com/slipway-sh/slipway/internal/text"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+)
+
+// A scan turns one status into the next. It adds snapshots to the store, and removes none.
+type scan struct {
+	aide   aide.Runner
+	store  store
+	record *v1alpha1.NodeIntegrity
+	now    time.Time
+}
+
+// run leaves the baseline, and all that was found before, as they are unless it has something to put in their place.
+func (s scan) run(ctx context.Context) {
+	status := &s.record.Status
+	// The record may be new, and the host not.
+	if status.Baseline == "" {
+		if status.Baseline = lo.FirstOrEmpty(s.store.history()); status.Baseline != "" && s.store.unaccepted() {
+			s.keep(v1alpha1.FileChanges{Unverified: true})
+		}
+	}
+	status.Message, status.Result, status.ObservedGeneration = "", "", s.record.Generation
+	if err := s.look(ctx); err != nil {
+		status.Result, status.Message = v1alpha1.ScanErrored, text.Truncate(text.Printable(err.Error()), 1536)
+	}
+	s.judge()
+}
+
+func (s scan) judge() {
+	if status := &s.record.Status; status.Result != v1alpha1.ScanErrored {
+		status.Result = lo.Ternary(integritystatus.Failure(s.record) == "", v1alpha1.ScanSucceeded, v1alpha1.ScanFailed)
+	}
+}
+
+func (s scan) look(ctx context.Context) error {
+	spec, status := s.record.Spec, &s.record.Status
+	rules, updated := aide.Normalize(spec.Rules), spec.Rebuild != "" && spec.Rebuild != status.Rebuilt
+	verified := status.Compared
+	status.Compared = false
+	intact, err := s.store.intact(status.Baseline)
+	switch {
+	case err != nil:
+		return err
+	case !intact && status.Baseline != "" && !lo.FromPtr(status.Earlier).BaselineSwapped:
+		// This is stored first, since a snapshot of unchanged files would put the baseline back. Another scan is then due.
+		s.keep(v1alpha1.FileChanges{BaselineSwapped: true})
+		status.ObservedGeneration = 0
+		return nil
+	case updated && intact:
+		// New rules may be bad, and would leave the window for changes open.
+		if err = s.rebuild(ctx, s.store.rules(status.Baseline), false); err == nil && !verified {
+			s.keep(v1alpha1.FileChanges{Unverified: true})
+		}
+		return err
+	case updated || status.Baseline == "":
+		return s.rebuild(ctx, rules, false)
+	case !intact:
+		// There is nothing to compare with, and this is what a person could accept.
+		return s.snapshot(ctx, rules)
+	case s.store.rules(status.Baseline) != rules:
+		return s.rebuild(ctx, rules, true)
+	}
+	return s.compare(ctx)
+}
+
+// keep notes something that only a person can clear.
+func (s scan) keep(changes v1alpha1.FileChanges) {
+	changes.Since = metav1.NewTime(s.now)
+	s.record.Status.Earlier = merge(s.record.Status.Earlier, &changes)
+}
+
+// rebuild carries what was found over. For new rules it compares by the old ones after the snapshot, so that no change falls between the two.
+func (s scan) rebuild(ctx context.Context, rules string, compare bool) error {
+	status := &s.record.Status
+	failure := s.snapshot(ctx, rules)
+	fresh := *status
+	if compare {
+		// Bad rules must not end the watch by the good ones.
+		failure = cmp.Or(failure, s.compare(ctx))
+	}
+	if failure != nil {
+		return failure
+	}
+	status.Baseline, status.Snapshot, status.Files, status.Message = fresh.Snapshot, fresh.Snapshot, fresh.Files, fresh.Message
+	status.Changes, status.Earlier, status.Rebuilt = nil, merge(status.Earlier, status.Changes), s.record.Spec.Rebuild
+	status.Compared = true
+	return nil
+}
+
+func (s scan) snapshot(ctx context.Context, rules string) error {
+	_, err := s.take(func(dir string) (aide.Report, error) { return s.aide.Snapshot(ctx, rules, dir) })
+	return err
+}
+
+func (s scan) compare(ctx context.Context) error {
+	report, err := s.take(func(dir string) (aide.Report, error) {
+		return s.aide.Compare(ctx, s.store.path(s.record.Status.Baseline), dir)
+	})
+	if err != nil {
+		return err
+	}
+	status := &s.record.Status
+	// What was found before an update that went wrong would drown among that update's changes.
+	if began := s.brokenUpdate(); began != nil && status.Changes != nil && !status.Changes.Since.After(began.Since.Time) {
+		status.Changes, status.Earlier = nil, merge(status.Earlier, status.Changes)
+	}
+	since := cmp.Or(lo.FromPtr(status.Changes).Since, metav1.NewTime(s.now))
+	status.Compared, status.Changes = true, lo.Ternary(report.Clean(), nil, &v1alpha1.FileChanges{Since: since, Added: report.Added, Changed: report.Changed, Removed: report.Removed})
+	return nil
+}
+
+func (s scan) brokenUpdate() *v1alpha1.NodeUpdate {
+	switch spec := s.record.Spec; {
+	case spec.Hold != nil:
+		return &spec.Hold.NodeUpdate
+	case spec.Degraded != nil && !spec.Degraded.Accepted:
+		return &spec.Degraded.NodeUpdate
+	}
+	return nil
+}
+
+func (s scan) take(fill func(dir string) (aide.Report, error)) (aide.Report, error) {
+	digest, report, err := s.store.add(fill)
+	if status := &s.record.Status; err == nil {
+		status.Snapshot, status.Files, status.Message = digest, report.Files, report.Warning
+	}
+	return report, err
+}
+
+// accept makes the baseline of the very snapshot that the person was told of.
+func (s scan) accept() error {
+	status, acceptance := &s.record.Status, s.record.Spec.Acceptance
+	intact, err := s.store.intact(acceptance.Snapshot)
+	if status.Answered = acceptance.ID; intact && acceptance.Snapshot == status.Snapshot {
+		status.Baseline, status.Changes, status.Earlier, status.Compared = acceptance.Snapshot, nil, nil, true
+	}
+	s.judge()
+	return err
+}
+
+func merge(a, b *v1alpha1.FileChanges) *v1alpha1.FileChanges {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
+	}
+	both := func(a, b v1alpha1.FileList) v1alpha1.FileList {
+		paths := lo.Uniq(slices.Concat(a.Paths, b.Paths))
+		return v1alpha1.FileList{Count: a.Count + b.Count - int64(len(a.Paths)+len(b.Paths)-len(paths)), Paths: lo.Slice(paths, 0, aide.MaxPaths)}
+	}
+	return &v1alpha1.FileChanges{
+		Since: a.Since, BaselineSwapped: a.BaselineSwapped || b.BaselineSwapped, Unverified: a.Unverified || b.Unverified,
+		Added: both(a.Added, b.Added), Changed: both(a.Changed, b.Changed), Removed: both(a.Removed, b.Removed),
+	}
+}

@@ -1,0 +1,66 @@
+package status
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"github.com/slipway-sh/slipway/internal/text"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+)
+
+// Failure returns the reason for which a person has to look at the node, or "".
+func Failure(record *v1alpha1.NodeIntegrity) string {
+	switch status := record.Status; {
+	case lo.FromPtr(status.Earlier).BaselineSwapped:
+		return v1alpha1.ReasonBaselineSwapped
+	case degraded(record):
+		return v1alpha1.ReasonUpdateDegraded
+	case status.Changes != nil || status.Earlier != nil:
+		return v1alpha1.ReasonFilesChanged
+	}
+	return ""
+}
+
+func degraded(record *v1alpha1.NodeIntegrity) bool {
+	return record.Spec.Degraded != nil && !record.Spec.Degraded.Accepted
+}
+
+// FailureLines describes the failure, with at most that many paths in a line.
+func FailureLines(record *v1alpha1.NodeIntegrity, paths int) (lines []string) {
+	if degraded(record) {
+		lines = append(lines, UpdateName(record.Spec.Degraded.Update)+" was Degraded")
+	}
+	for i, changes := range []*v1alpha1.FileChanges{record.Status.Changes, record.Status.Earlier} {
+		when, c := lo.Ternary(i == 0, "", " earlier"), lo.FromPtr(changes)
+		if c.BaselineSwapped {
+			lines = append(lines, "the baseline on the host was removed or replaced")
+		}
+		if c.Unverified {
+			lines = append(lines, "the baseline may hide changes: it was made while scans failed, or over a failure whose record is gone")
+		}
+		for _, kind := range []lo.Tuple2[string, v1alpha1.FileList]{lo.T2("changed", c.Changed), lo.T2("added", c.Added), lo.T2("removed", c.Removed)} {
+			if kind.B.Count > 0 {
+				lines = append(lines, fmt.Sprintf("%d %s%s: %s", kind.B.Count, kind.A, when, names(kind.B, paths)))
+			}
+		}
+	}
+	return lines
+}
+
+// names escapes again, since the status comes from the very host that is in doubt.
+func names(list v1alpha1.FileList, limit int) string {
+	shown := lo.Map(lo.Slice(list.Paths, 0, limit), func(path string, _ int) string { return text.Printable(path) })
+	if int64(len(shown)) < list.Count {
+		shown = append(shown, "...")
+	}
+	return strings.Join(shown, ", ")
+}
+
+// UpdateName returns the kind and name in an update's ID, as kubectl would show them.
+func UpdateName(id string) string {
+	kind, rest, _ := strings.Cut(id, "/")
+	name, _, _ := strings.Cut(rest, "/")
+	return text.Truncate(text.Printable(strings.ToLower(kind)+" "+name), 256)
+}

@@ -1,0 +1,112 @@
+package blocker
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/scheduling"
+	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
+
+	"github.com/slipway-sh/slipway/internal/kube/taint"
+)
+
+// OnNode lists what the Node itself shows. The order is stable, because a
+// message that changed from pass to pass would be written each time.
+func OnNode(node *corev1.Node, claim *v1.NodeClaim, strict bool) []Blocker {
+	var blockers []Blocker
+	if ready := nodeutils.GetCondition(node, corev1.NodeReady); ready.Status != corev1.ConditionTrue {
+		message := "the kubelet does not report Ready"
+		if ready.Reason != "" {
+			message += " (" + ready.Reason + ")"
+		}
+		blockers = append(blockers, Blocker{Reason: NodeNotReady, Message: message})
+	}
+	startup := StartupTaints(node, claim)
+	for _, t := range startup {
+		blockers = append(blockers, Blocker{Reason: StartupTaintsExist, Taint: t, Message: fmt.Sprintf("startup taint %s has not been removed", t.ToString())})
+	}
+	for _, t := range EphemeralTaints(node) {
+		if !slices.Contains(startup, t) {
+			blockers = append(blockers, Blocker{Reason: EphemeralTaintsExist, Taint: t, Message: fmt.Sprintf("ephemeral taint %s has not been removed", t.ToString())})
+		}
+	}
+	for _, name := range MissingResources(node, claim) {
+		blockers = append(blockers, Blocker{Reason: ResourceNotRegistered, Name: string(name), Message: fmt.Sprintf("resource %s is requested, but none is allocatable", name)})
+	}
+	if strict {
+		blockers = append(blockers, shortResources(node, claim)...)
+	}
+	return blockers
+}
+
+// shortResources finds devices of which some have registered, but too few. CPU and
+// memory are left out: a request for those rests on an estimate of the machine.
+func shortResources(node *corev1.Node, claim *v1.NodeClaim) []Blocker {
+	var blockers []Blocker
+	for _, name := range slices.Sorted(maps.Keys(claim.Spec.Resources.Requests)) {
+		allocatable, requested := node.Status.Allocatable[name], claim.Spec.Resources.Requests[name]
+		if strings.Contains(string(name), "/") && !allocatable.IsZero() && allocatable.Cmp(requested) < 0 {
+			blockers = append(blockers, Blocker{Reason: ResourceNotRegistered, Name: string(name),
+				Message: fmt.Sprintf("resource %s has %s of %s allocatable", name, allocatable.String(), requested.String())})
+		}
+	}
+	return blockers
+}
+
+// StartupTaints returns those of the claim's that the Node has, in the claim's order.
+func StartupTaints(node *corev1.Node, claim *v1.NodeClaim) []*corev1.Taint {
+	if claim == nil {
+		return nil
+	}
+	var present []*corev1.Taint
+	for _, declared := range claim.Spec.StartupTaints {
+		if at := slices.IndexFunc(node.Spec.Taints, taint.Like(declared)); at >= 0 {
+			present = append(present, &node.Spec.Taints[at])
+		}
+	}
+	return present
+}
+
+// EphemeralTaints returns those that Karpenter expects to pass by themselves.
+func EphemeralTaints(node *corev1.Node) []*corev1.Taint {
+	var present []*corev1.Taint
+	for at := range node.Spec.Taints {
+		if t := &node.Spec.Taints[at]; scheduling.IsKnownEphemeralTaint(t) {
+			present = append(present, t)
+		}
+	}
+	return present
+}
+
+// MissingResources goes by allocatable and not by capacity, as the scheduler does.
+func MissingResources(node *corev1.Node, claim *v1.NodeClaim) []corev1.ResourceName {
+	if claim == nil {
+		return nil
+	}
+	var missing []corev1.ResourceName
+	for name, requested := range claim.Spec.Resources.Requests {
+		if allocatable := node.Status.Allocatable[name]; allocatable.IsZero() && !requested.IsZero() {
+			missing = append(missing, name)
+		}
+	}
+	slices.Sort(missing)
+	return missing
+}
+
+// NoSingleNode explains a lookup that found no Node, or several.
+func NoSingleNode(claim *v1.NodeClaim, nodes []*corev1.Node) string {
+	switch {
+	case claim.Status.ProviderID == "":
+		return "no node can join before the instance is launched"
+	case len(nodes) == 0:
+		return "no node has providerID " + claim.Status.ProviderID
+	}
+	names := lo.Map(nodes, func(n *corev1.Node, _ int) string { return n.Name })
+	slices.Sort(names)
+	return fmt.Sprintf("nodes %s share providerID %s; only one may", strings.Join(names, ", "), claim.Status.ProviderID)
+}

@@ -1,0 +1,90 @@
+package metrics
+
+import (
+	"errors"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	karpentermetrics "sigs.k8s.io/karpenter/pkg/metrics"
+
+	"github.com/slipway-sh/slipway/internal/kube/meter"
+)
+
+const stageLabel = "stage"
+
+// own are the metrics that Karpenter has no counterpart of. A stage is named for
+// the condition that ends it.
+type own struct {
+	stageDuration  *prometheus.HistogramVec
+	launchErrors   *prometheus.CounterVec
+	breakerOpen    *prometheus.GaugeVec
+	waiting, stuck census
+}
+
+func (o *own) register() error {
+	var errs [5]error
+	o.stageDuration, errs[0] = meter.Shared(prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name:    "slipway_nodeclaims_stage_duration_seconds",
+		Help:    "Time that NodeClaims took to be Launched, from there to be Registered, and from there to be Initialized.",
+		Buckets: []float64{1, 2, 5, 10, 20, 30, 45, 60, 90, 120, 180, 300, 600, 900, 1800, 3600},
+	}, []string{karpentermetrics.NodePoolLabel, stageLabel}))
+	o.launchErrors, errs[1] = meter.Shared(prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "slipway_nodeclaims_launch_errors_total",
+		Help: "Calls of the provider's Create that failed.",
+	}, []string{karpentermetrics.NodePoolLabel, karpentermetrics.ReasonLabel}))
+	o.waiting.gauge, errs[2] = meter.Shared(prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "slipway_nodeclaims_waiting",
+		Help: "NodeClaims that are not Initialized, by the stage that they wait for and their first blocker.",
+	}, []string{karpentermetrics.NodePoolLabel, stageLabel, karpentermetrics.ReasonLabel}))
+	o.stuck.gauge, errs[3] = meter.Shared(prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "slipway_nodeclaims_stuck",
+		Help: "Launched NodeClaims that have waited ten minutes or more to register or to initialize.",
+	}, []string{karpentermetrics.NodePoolLabel, karpentermetrics.ReasonLabel}))
+	o.breakerOpen, errs[4] = meter.Shared(prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "slipway_nodepools_breaker_open",
+		Help: "1 while a NodePool's stuck nodes are kept instead of replaced, and otherwise 0.",
+	}, []string{karpentermetrics.NodePoolLabel}))
+	return errors.Join(errs[:]...)
+}
+
+// StagePassed records how long the claim spent in a stage.
+func (o *own) StagePassed(claim *v1.NodeClaim, stage string, took time.Duration) {
+	o.stageDuration.WithLabelValues(claim.Labels[v1.NodePoolLabelKey], stage).Observe(max(took, 0).Seconds())
+}
+
+// LaunchFailed counts an error from Create.
+func (o *own) LaunchFailed(claim *v1.NodeClaim, reason string) {
+	o.launchErrors.WithLabelValues(claim.Labels[v1.NodePoolLabelKey], reason).Inc()
+}
+
+// Waiting counts the claim, once, under what it waits for now.
+func (o *own) Waiting(claim *v1.NodeClaim, stage, reason string, stuck bool) {
+	pool := claim.Labels[v1.NodePoolLabelKey]
+	o.waiting.move(claim.Name, pool, stage, reason)
+	if stuck {
+		o.stuck.move(claim.Name, pool, reason)
+	} else {
+		o.stuck.move(claim.Name)
+	}
+}
+
+// NotWaiting stops counting the claim of that name, if it was counted.
+func (o *own) NotWaiting(name string) {
+	o.waiting.move(name)
+	o.stuck.move(name)
+}
+
+// BreakerOpen reports the state of a pool's breaker.
+func (o *own) BreakerOpen(pool string, open bool) {
+	var value float64
+	if open {
+		value = 1
+	}
+	o.breakerOpen.WithLabelValues(pool).Set(value)
+}
+
+// PoolGone drops a deleted pool's breaker, which would otherwise stay open for ever.
+func (o *own) PoolGone(pool string) {
+	o.breakerOpen.DeleteLabelValues(pool)
+}

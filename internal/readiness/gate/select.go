@@ -1,0 +1,25 @@
+package gate
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/slipway-sh/slipway/internal/kube"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+)
+
+// On returns those of the gates that select the Node.
+func On(node *corev1.Node, gates []*v1alpha1.ReadinessGate) (selecting []*v1alpha1.ReadinessGate) {
+	for _, g := range gates {
+		if kube.SelectorMatches(g.Spec.NodeSelector, node.Labels) {
+			selecting = append(selecting, g)
+		}
+	}
+	return selecting
+}
+
+// HasKey reports whether one of the gates is on that taint.
+func HasKey(gates []*v1alpha1.ReadinessGate, key string) bool {
+	return slices.ContainsFunc(gates, func(g *v1alpha1.ReadinessGate) bool { return g.Spec.Taint.Key == key })
+}
