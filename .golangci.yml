@@ -87,7 +87,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # Tests share a cluster and fixtures, and Karpenter's specs set the adapter's variables.
-      - path: (_test\.go|test/conformance/lifecycle/)
+      - path: (_test\.go|test/integration/conformance/lifecycle/)
         linters: [gochecknoglobals]
       # Karpenter's event recorder takes only the older kind.
       - text: "SA1019: .*GetEventRecorderFor"

@@ -26,7 +26,7 @@ build: ## Build the binaries into bin/.
 	@go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
 
 components: ## Install etcd and the Kubernetes programs into .tools/components.
-	@go run ./test/components/install
+	@go run ./test/framework/components/install
 
 # Some tests build the binaries. Building first keeps a cold compile out of their time limit.
 # Simulations have one goroutine, so the race detector would only slow them down.
@@ -46,16 +46,16 @@ test-next compile-next:
 	go test $(COMPILE_ONLY) -timeout 20m ./pkg/lifecycle/... ./pkg/karpenter/...
 
 soak: ## Run 10,000 random schedules of faults. SEED=0 takes new ones.
-	go test -count=1 -timeout 2h -v ./test/property -rapid.checks=10000 -rapid.seed=$(or $(SEED),1)
+	go test -count=1 -timeout 2h -v ./test/simulation/property -rapid.checks=10000 -rapid.seed=$(or $(SEED),1)
 
 fuzz: ## Fuzz the parser of AIDE's reports for a minute.
 	go test -run '^$$' -fuzz . -fuzztime 1m ./internal/integrity/aide
 
 mutants: ## Take out each safeguard in turn, and see the schedules catch it.
-	go run ./test/mutants
+	go run ./test/simulation/mutants
 
 conformance: ## Run Karpenter's lifecycle specs against pkg/lifecycle.
-	go run ./test/conformance/run
+	go run ./test/integration/conformance/run
 
 # The demo is not under "go run", which would turn Ctrl-C into a failure.
 demo: components build ## Give pending pods nodes on a real control plane. KEEP=1 stays up.

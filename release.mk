@@ -26,10 +26,10 @@ scanner-image: binaries $(TOOLS)/images $(ARCHES:%=.tools/aide/%) ## The same fo
 	@$(call image,slipway-scanner,0 -base .tools/aide)
 
 .tools/aide/%:
-	ARCH=$* sh test/components/tree.sh $@ aide
+	ARCH=$* sh test/framework/components/tree.sh $@ aide
 
 dist: binaries ## Build the binaries and the packaged chart into dist/, with checksums.
-	@go run ./test/components/install helm
+	@go run ./test/framework/components/install helm
 	@rm -f $(DIST)/slipway-*.tgz
 	@.tools/components/helm package $(CHART) --version $(CHART_VERSION) --app-version $(VERSION) --destination $(DIST)
 	cd $(DIST) && sha256sum $(ARCHES:%=linux-%/*) slipway-*.tgz >SHA256SUMS

@@ -9,8 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway-sh/slipway/test/fleet"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestItLinksNoKarpenter(t *testing.T) {

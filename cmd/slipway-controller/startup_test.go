@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/karpenter/pkg/apis"
 
 	"github.com/slipway-sh/slipway/internal/kube/crds"
-	"github.com/slipway-sh/slipway/test/controlplane"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/controlplane"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func build(t *testing.T) testenv.Binary {

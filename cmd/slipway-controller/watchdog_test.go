@@ -16,7 +16,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestTheWatchdogWorksBesideKarpentersOwnLifecycle(t *testing.T) {

@@ -21,8 +21,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/integrity"
 	"github.com/slipway-sh/slipway/pkg/maintenance"
-	"github.com/slipway-sh/slipway/test/components"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/components"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestFinalizationDrainsThenTerminatesThenReleases(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestStartupTaintsRemoved(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 // watchedQueue counts the workers that wait at it.

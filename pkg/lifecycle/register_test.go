@@ -24,8 +24,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/agent"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
-	"github.com/slipway-sh/slipway/test/fleet"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 // runController registers a controller with ctx on a plain manager, and starts that.

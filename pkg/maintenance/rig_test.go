@@ -19,7 +19,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/maintenance"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 const drained = v1alpha1.ConditionDrained

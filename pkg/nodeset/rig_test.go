@@ -18,8 +18,8 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/nodeset"
-	"github.com/slipway-sh/slipway/test/slurmsim"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/slurmsim"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 const ready = v1alpha1.ConditionReady

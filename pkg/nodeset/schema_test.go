@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestWhichEditsAreAccepted(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/nodeset/slurm"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
-	"github.com/slipway-sh/slipway/test/slurmsim"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/slurmsim"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func (r *rig) runJob(node string) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/readiness/gate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 const grace = 30 * time.Second

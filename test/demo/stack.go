@@ -17,9 +17,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/slipway-sh/slipway/test/controlplane"
-	"github.com/slipway-sh/slipway/test/fleet"
-	"github.com/slipway-sh/slipway/test/process"
+	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/controlplane"
+	"github.com/slipway-sh/slipway/test/framework/process"
 )
 
 // stack is everything that the demo runs.

@@ -18,8 +18,8 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/slipway-sh/slipway/test/components"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/components"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 // What the process outside tells the one inside.

@@ -16,7 +16,7 @@ import (
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/internal/explain"
 	"github.com/slipway-sh/slipway/internal/leader"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestExplainAgreesWithTheLifecycle(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/app"
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/internal/lint"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 // offline would fail a command that asked the cluster.

@@ -14,7 +14,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/maintenance/drain"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/maintenance"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func requests(t *testing.T) []v1alpha1.NodeMaintenance {

@@ -19,7 +19,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 	"github.com/slipway-sh/slipway/internal/readiness/gate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 const (

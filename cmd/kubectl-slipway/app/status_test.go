@@ -13,7 +13,7 @@ import (
 
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/app"
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/internal/explain"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestStatus(t *testing.T) {

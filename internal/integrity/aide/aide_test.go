@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/slipway-sh/slipway/internal/integrity/aide"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 // These programs stand in for an AIDE that misbehaves. The tests of pkg/integrity run the real one.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/integrity/aide"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 const sample = `{"outline": "x", "number_of_entries": {"total": 4, "added": 1}, "added": {"/a\n\u001b[2J` + "\xff" + `": "f++"}, "changed": {"/b": "f >"}, "details": {"/b": {"size": [1, 2]}}}`

@@ -10,7 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/slipway-sh/slipway/internal/nodeset/slurm"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestExpand(t *testing.T) {

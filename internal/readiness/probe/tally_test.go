@@ -8,7 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestThresholds(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/faultinject"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func failingWith(err error) func(*v1.NodeClaim) error {

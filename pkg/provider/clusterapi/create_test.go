@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
-	"github.com/slipway-sh/slipway/test/capi"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/capi"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestAClaimGetsAMachineAndAClonePerTemplate(t *testing.T) {

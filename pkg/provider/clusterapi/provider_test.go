@@ -17,8 +17,8 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 	"github.com/slipway-sh/slipway/pkg/lifecycle/lifecycletest"
-	"github.com/slipway-sh/slipway/test/capi"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/capi"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestListAndGetShowOnlyTheMachinesOfClaims(t *testing.T) {

@@ -21,9 +21,9 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/provider/clusterapi"
-	"github.com/slipway-sh/slipway/test/capi"
-	"github.com/slipway-sh/slipway/test/components"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/capi"
+	"github.com/slipway-sh/slipway/test/framework/components"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 var cluster testenv.Env

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/slipway-sh/slipway/pkg/provider/remote"
-	"github.com/slipway-sh/slipway/test/fleet"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 // New contacts nothing, so these hosts are only names.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 	"github.com/slipway-sh/slipway/pkg/lifecycle/lifecycletest"
-	"github.com/slipway-sh/slipway/test/fleet"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestSimulatedCrashesDuplicateAndLeakNothing(t *testing.T) {

@@ -20,8 +20,8 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
-	"github.com/slipway-sh/slipway/test/fleet"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestAnInstancesLife(t *testing.T) {

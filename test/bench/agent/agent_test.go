@@ -26,9 +26,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
-	"github.com/slipway-sh/slipway/test/fleet"
-	"github.com/slipway-sh/slipway/test/process"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/process"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"github.com/samber/lo"
 	"k8s.io/client-go/rest"
 
-	"github.com/slipway-sh/slipway/test/process"
+	"github.com/slipway-sh/slipway/test/framework/process"
 )
 
 // controller is a subject that runs as a process of its own.

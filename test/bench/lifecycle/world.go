@@ -19,7 +19,7 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/kube/taint"
 	"github.com/slipway-sh/slipway/test/bench/shape"
-	"github.com/slipway-sh/slipway/test/controlplane"
+	"github.com/slipway-sh/slipway/test/framework/controlplane"
 )
 
 // creators is how many claims are being created at a time.

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
-	"github.com/slipway-sh/slipway/test/slurmsim"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/slurmsim"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 const (

@@ -14,9 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"github.com/slipway-sh/slipway/test/capi"
 	"github.com/slipway-sh/slipway/test/e2e"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/capi"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 const examples = "../../../examples/clusterapi/"

@@ -19,9 +19,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/slipway-sh/slipway/test/capi"
-	"github.com/slipway-sh/slipway/test/fleet"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/capi"
+	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 const (

@@ -15,9 +15,9 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
-	"github.com/slipway-sh/slipway/test/capi"
 	"github.com/slipway-sh/slipway/test/e2e"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/fakes/capi"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 // A story is one cluster's life. Each chapter starts from where the last one ended.

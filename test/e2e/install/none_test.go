@@ -17,7 +17,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/test/e2e"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestTheDefaultsRunOnAClusterWithoutKarpenter(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway-sh/slipway/test/e2e"
-	"github.com/slipway-sh/slipway/test/process"
-	"github.com/slipway-sh/slipway/test/testenv"
+	"github.com/slipway-sh/slipway/test/framework/process"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 // restAddress is the one that pods have a route to.

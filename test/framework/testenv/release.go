@@ -1,0 +1,34 @@
+package testenv
+
+import (
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/slipway-sh/slipway/test/framework/process"
+)
+
+// releaseNamespace is where tests install the chart.
+const releaseNamespace = "slipway"
+
+// AsAccount returns a configuration with a token of one of the release's accounts. The flags are for "kubectl create token".
+func (e *Env) AsAccount(t *testing.T, account string, flags ...string) *rest.Config {
+	t.Helper()
+	config := rest.CopyConfig(e.Config)
+	config.BearerToken = strings.TrimSpace(e.Run(t, append([]string{"create", "token", account, "--namespace=" + releaseNamespace}, flags...)...))
+	return config
+}
+
+// StartReleasedController runs the command of the release's Deployment, with its account, where there is no kubelet.
+func (e *Env) StartReleasedController(t *testing.T) *process.Process {
+	t.Helper()
+	deployment := Current(t, e, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: releaseNamespace, Name: "slipway-controller"}})
+	controller := Build(t, "cmd/slipway-controller").Start(t, append(deployment.Spec.Template.Spec.Containers[0].Args,
+		"--kubeconfig="+Kubeconfig(t, e.AsAccount(t, "slipway-controller")), "--leader-election-namespace="+releaseNamespace,
+		"--metrics-bind-address=0", "--health-probe-bind-address=0")...)
+	AwaitLog(t, controller, "Starting workers")
+	return controller
+}

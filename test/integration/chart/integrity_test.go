@@ -1,0 +1,52 @@
+package chart
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/samber/lo"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/slipway-sh/slipway/test/framework/testenv"
+)
+
+func TestTheScannerCanWriteOnlyItsBaselines(t *testing.T) {
+	pod := decode[appsv1.DaemonSet](t, render(t, integrity), "DaemonSet/slipway-scanner").Spec.Template.Spec
+	testenv.Equal(t, "mounts", lo.Map(pod.Containers[0].VolumeMounts, func(m corev1.VolumeMount, _ int) string { return fmt.Sprint(m.MountPath, " ", m.ReadOnly) }),
+		[]string{"/state false", "/host/boot true", "/host/etc true", "/host/root true", "/host/usr true"})
+	testenv.Equal(t, "capabilities", pod.Containers[0].SecurityContext.Capabilities, &corev1.Capabilities{Add: []corev1.Capability{"DAC_READ_SEARCH"}, Drop: []corev1.Capability{"ALL"}})
+	testenv.Equal(t, "the agent's", agentPod(t, render(t, integrity)), agentPod(t, render(t, "")))
+}
+
+func TestAScannerReportsOnlyOnItsOwnNode(t *testing.T) {
+	cluster := testenv.Start(t, testenv.Options{NoCRDs: true})
+	testenv.Contains(t, install(t, cluster, chart, integrity+noGates+noMaintenance), "examples/integrity.yaml")
+	cluster.Run(t, "wait", "--for=condition=Established", "crds", "--all")
+	own, other := testenv.Node(""), testenv.Node("")
+	pod := testenv.Pod(own.Name)
+	pod.Namespace, pod.Spec.ServiceAccountName = "slipway", "slipway-scanner"
+	cluster.Create(t, own, other, pod)
+	cluster.Run(t, "label", "nodes", "--all", "kubernetes.io/os=linux")
+	cluster.StartReleasedController(t)
+	cluster.Run(t, "apply", "--filename=../../../examples/integrity.yaml")
+	cluster.Run(t, "wait", "--for=create", "nodeintegrity/"+own.Name, "nodeintegrity/"+other.Name, "--timeout=1m")
+
+	bound := lo.Must(client.New(cluster.AsAccount(t, "slipway-scanner", "--bound-object-kind=Pod", "--bound-object-name="+pod.Name), client.Options{}))
+	unbound := lo.Must(client.New(cluster.AsAccount(t, "slipway-scanner"), client.Options{}))
+	for _, tc := range []struct {
+		as           client.Client
+		node, denial string
+	}{{bound, other.Name, "only on the node"}, {unbound, own.Name, "only on the node"}, {bound, own.Name, "<nil>"}} {
+		testenv.Await(t, "the answer has "+tc.denial, true, func() bool {
+			return strings.Contains(fmt.Sprint(tc.as.Status().Update(t.Context(), testenv.Current(t, cluster, testenv.Record(tc.node)), client.DryRunAll)), tc.denial)
+		})
+	}
+	testenv.ErrorHas(t, bound.Update(t.Context(), testenv.Current(t, cluster, testenv.Record(own.Name))), "forbidden")
+
+	code, _, stderr := testenv.Helm(t).Run(t, []string{"KUBECONFIG=" + cluster.Kubeconfig}, "upgrade", "slipway", chart, "--namespace=slipway", "--set=image.tag=v2")
+	testenv.Equal(t, "exit code", code, 1)
+	testenv.Contains(t, stderr, "fileintegrity hosts")
+}

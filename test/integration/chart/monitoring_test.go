@@ -1,0 +1,213 @@
+package chart
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/samber/lo"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/slipway-sh/slipway/internal/readiness/gate"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/components"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
+)
+
+// promtool runs a file of rule tests.
+func promtool(t *testing.T, file string) error {
+	program, err := components.Promtool(t.Context(), os.Stderr)
+	testenv.Must(t, err)
+	if code, stdout, stderr := testenv.Binary(program).Run(t, nil, "test", "rules", file); code != 0 {
+		return errors.New(stdout + stderr)
+	}
+	return nil
+}
+
+// monitor has what the tests read of a ServiceMonitor or a PrometheusRule.
+type monitor struct {
+	Spec struct {
+		Selector  metav1.LabelSelector
+		Endpoints []struct{ Port string }
+		Groups    []struct {
+			Rules []struct{ Alert, Expr string }
+		}
+	}
+}
+
+func decodeMonitor(t *testing.T, m manifest, key string) (decoded monitor) {
+	testenv.Must(t, json.Unmarshal(lo.Must(m[key].MarshalJSON()), &decoded))
+	return decoded
+}
+
+func TestAlertsFireWhenTheyShould(t *testing.T) {
+	testenv.Must(t, promtool(t, "testdata/alerts.yaml"))
+}
+
+func TestEachAlertIsTestedAndDocumented(t *testing.T) {
+	tests, manual := lo.Must(os.ReadFile("testdata/alerts.yaml")), lo.Must(os.ReadFile("../../../docs/monitoring.md"))
+	for _, rule := range decodeMonitor(t, render(t, monitored), "PrometheusRule/slipway-alerts").Spec.Groups[0].Rules {
+		testenv.Contains(t, string(tests), "alertname: "+rule.Alert)
+		testenv.Contains(t, string(manual), "### "+rule.Alert)
+	}
+}
+
+func TestTheServiceMonitorLeadsToTheControllersMetrics(t *testing.T) {
+	m := render(t, monitored+"monitoring.serviceMonitor.labels.release=prometheus")
+	scrape, service := decodeMonitor(t, m, "ServiceMonitor/slipway-controller").Spec, decode[corev1.Service](t, m, "Service/slipway-controller")
+	testenv.Equal(t, "its own label", m["ServiceMonitor/slipway-controller"].GetLabels()["release"], "prometheus")
+	testenv.Equal(t, "it selects the Service", labels.SelectorFromSet(scrape.Selector.MatchLabels).Matches(labels.Set(service.Labels)), true)
+	testenv.Equal(t, "its port", scrape.Endpoints[0].Port, service.Spec.Ports[0].Name)
+	testenv.Equal(t, "the Service's port", service.Spec.Ports[0].TargetPort.StrVal, controllerPod(t, m).Containers[0].Ports[0].Name)
+}
+
+// Each query has to find something in what a troubled controller serves, so its metrics, labels and label values are real.
+func TestEveryQueryFindsWhatTheControllerExports(t *testing.T) {
+	all, address, file := queries(t), troubledController(t), filepath.Join(t.TempDir(), "test.yaml")
+	testenv.Eventually(t, func() error {
+		var test strings.Builder
+		test.WriteString("tests:\n- input_series:\n")
+		for _, sample := range regexp.MustCompile(`(?m)^((?:slipway|karpenter_nodeclaims|leader)_\S+) (\S+)$`).FindAllStringSubmatch(scrape(t, address), -1) {
+			// A counter grows by its value each minute, and a gauge stays.
+			grows := regexp.MustCompile(`_(total|bucket)\{`).MatchString(sample[1])
+			fmt.Fprintf(&test, "  - {series: %q, values: %s+%sx10}\n", sample[1], sample[2], lo.Ternary(grows, sample[2], "0"))
+		}
+		test.WriteString("  interval: 1m\n  promql_expr_test:\n")
+		for _, query := range all {
+			fmt.Fprintf(&test, "  - {expr: %q, eval_time: 10m, exp_samples: [{labels: '{}', value: 1}]}\n", "count(("+query+") > 0) > bool 0")
+		}
+		testenv.Must(t, os.WriteFile(file, []byte(test.String()), 0o600))
+		return promtool(t, file)
+	})
+}
+
+// queries returns those of the alerts and the dashboard, and one for each label that they group by.
+func queries(t *testing.T) (all []string) {
+	m := render(t, monitored)
+	for _, rule := range decodeMonitor(t, m, "PrometheusRule/slipway-alerts").Spec.Groups[0].Rules {
+		all = append(all, strings.TrimPrefix(rule.Expr, "absent"))
+	}
+	var dashboard struct {
+		Panels     []struct{ Targets []struct{ Expr string } }
+		Templating struct{ List []struct{ Query string } }
+	}
+	testenv.Must(t, json.Unmarshal([]byte(decode[corev1.ConfigMap](t, m, "ConfigMap/slipway-dashboard").Data["slipway.json"]), &dashboard))
+	testenv.Equal(t, "the dashboard has panels", len(dashboard.Panels) > 0, true)
+	for _, panel := range dashboard.Panels {
+		for _, target := range panel.Targets {
+			all = append(all, strings.NewReplacer("$nodepool", ".*", "$__rate_interval", "5m").Replace(target.Expr))
+		}
+	}
+	for _, variable := range dashboard.Templating.List {
+		if parts := regexp.MustCompile(`^label_values\((\w+), (\w+)\)$`).FindStringSubmatch(variable.Query); parts != nil {
+			all = append(all, fmt.Sprintf(`%s{%s!=""}`, parts[1], parts[2]))
+		}
+	}
+	for _, parts := range regexp.MustCompile(`by \((.+?)\) \((?:\w+\()?(\w+)`).FindAllStringSubmatch(strings.Join(all, "\n"), -1) {
+		for label := range strings.SplitSeq(parts[1], ", ") {
+			all = append(all, fmt.Sprintf(`%s{%s!=""}`, parts[2], label))
+		}
+	}
+	return all
+}
+
+// troubledController has had a launch error, a good node, two replaced ones, one that stays stuck, a blocked
+// drain, a NodeSet without its token, a node with every trouble of its files, and more reboots than its guard may act on. It returns the address of its metrics.
+func troubledController(t *testing.T) string {
+	cluster, address := testenv.Start(t, testenv.Options{}), testenv.FreeAddress(t)
+	machines := fleet.New(fleet.Options{Boot: fleet.Simulator{Cluster: kubernetes.NewForConfigOrDie(cluster.Config), Failed: func(err error) { t.Error(err) }}.Boot})
+	t.Cleanup(machines.Close)
+	var failed atomic.Bool
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost && !failed.Swap(true) {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		machines.ServeHTTP(w, r)
+	}))
+	t.Cleanup(service.Close)
+	cluster.Run(t, "apply", "--filename=../../../examples/nodepool.yaml")
+	testenv.Build(t, "cmd/slipway-controller").Start(t, "--kubeconfig="+cluster.Kubeconfig, "--provider=remote", "--remote-url="+service.URL,
+		"--metrics-bind-address="+address, "--health-probe-bind-address=0", "--gates", "--gates-limit=1", "--maintenance-limit=100%", "--nodesets", "--integrity")
+	outlastAHold(t, cluster)
+	cluster.Create(t, testenv.WithSlurm(testenv.NodeSet("default", 0), service.URL))
+	rebootTwo(t, cluster)
+	blockADrain(t, cluster)
+	pool := testenv.AwaitReason(t, cluster, &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: "default"}}, "Ready", "Ready")
+
+	launch := func(reason string, taints ...corev1.Taint) *v1.NodeClaim {
+		claim := testenv.InPool(testenv.Claim(taints...), pool)
+		testenv.Must(t, cluster.Client.Create(t.Context(), claim))
+		return testenv.AwaitReason(t, cluster, claim, v1.ConditionTypeInitialized, reason)
+	}
+	launch(v1.ConditionTypeInitialized)
+	for _, claim := range lo.Times(3, func(int) *v1.NodeClaim {
+		return launch("StartupTaintsExist", corev1.Taint{Key: v1alpha1.AgentNotReadyTaintKey, Effect: corev1.TaintEffectNoSchedule})
+	}) {
+		testenv.EditStatus(t, cluster, claim, func(c *v1.NodeClaim) {
+			for i := range c.Status.Conditions {
+				c.Status.Conditions[i].LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Hour))
+			}
+		})
+		// A change of times alone does not wake the claim.
+		testenv.Edit(t, cluster, claim, func(c *v1.NodeClaim) { metav1.SetMetaDataAnnotation(&c.ObjectMeta, "example.com/aged", "1h") })
+	}
+	return address
+}
+
+// rebootTwo leaves two nodes with a shut gate, and an agent that may yet open it.
+func rebootTwo(t *testing.T, cluster *testenv.Env) {
+	g := testenv.Gate("cni", "example.com/cni", testenv.SocketProbe("/run/cni.sock"))
+	cluster.Create(t, g)
+	for range 2 {
+		node := testenv.Node("")
+		gate.Write(node, g, gate.Report{Status: corev1.ConditionTrue}, time.Now())
+		node.Status.NodeInfo.BootID = "next"
+		pod := testenv.Pod(node.Name)
+		pod.Labels = decode[appsv1.DaemonSet](t, render(t, ""), "DaemonSet/slipway-agent").Spec.Template.Labels
+		cluster.Create(t, node, pod)
+	}
+}
+
+func outlastAHold(t *testing.T, cluster *testenv.Env) {
+	node, policy := testenv.Node(""), testenv.FileIntegrity()
+	testenv.SetMachineConfig(node, "a b Working")
+	policy.Spec.MaxHold.Duration = time.Second
+	cluster.Create(t, node, policy)
+	record := testenv.Record(node.Name)
+	testenv.Eventually(t, func() error { return cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(record), record) })
+	testenv.EditStatus(t, cluster, record, func(r *v1alpha1.NodeIntegrity) {
+		r.Status = v1alpha1.NodeIntegrityStatus{Result: v1alpha1.ScanErrored, Earlier: &v1alpha1.FileChanges{Since: metav1.Now(), BaselineSwapped: true}}
+	})
+}
+
+func blockADrain(t *testing.T, cluster *testenv.Env) {
+	node := testenv.Node("")
+	cluster.Create(t, node)
+	cluster.Protect(t, cluster.RunPod(t, node.Name), 0)
+	cluster.Create(t, testenv.Maintenance(node.Name))
+}
+
+func scrape(t *testing.T, address string) string {
+	reply, err := http.Get("http://" + address + "/metrics")
+	testenv.Must(t, err)
+	defer reply.Body.Close()
+	return string(lo.Must(io.ReadAll(reply.Body)))
+}
