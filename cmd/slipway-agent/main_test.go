@@ -10,14 +10,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestItLinksNoKarpenter(t *testing.T) {
 	info, err := buildinfo.ReadFile(string(testenv.Build(t, "cmd/slipway-agent")))
-	testenv.Must(t, err)
-	testenv.Contains(t, info.String(), "sigs.k8s.io/controller-runtime")
-	testenv.Equal(t, "Karpenter is linked", strings.Contains(info.String(), "sigs.k8s.io/karpenter"), false)
+	expect.NoError(t, err)
+	expect.Contains(t, info.String(), "sigs.k8s.io/controller-runtime")
+	expect.Equal(t, "Karpenter is linked", strings.Contains(info.String(), "sigs.k8s.io/karpenter"), false)
 }
 
 func TestAMistakeGetsOneLine(t *testing.T) {
@@ -46,7 +47,7 @@ func TestItStaysUpWithoutAnAPIServer(t *testing.T) {
 		"--node-name=a", "--socket-path=/a", "--health-probe-bind-address="+health, "--kubeconfig="+testenv.DeadKubeconfig(t))
 	testenv.AwaitLog(t, agent, "connection refused")
 	testenv.AwaitPage(t, "http://"+health+"/healthz")
-	testenv.Must(t, agent.Stop())
+	expect.NoError(t, agent.Stop())
 }
 
 func TestItRemovesTheGivenTaintFromTheNodeInTheEnvironment(t *testing.T) {
@@ -54,7 +55,7 @@ func TestItRemovesTheGivenTaintFromTheNodeInTheEnvironment(t *testing.T) {
 	node := testenv.Node("", corev1.Taint{Key: "example.com/cni", Effect: corev1.TaintEffectNoSchedule})
 	socket := filepath.Join(testenv.SocketDir(t), "cni.sock")
 	stop, err := fleet.ServeSocket(socket)
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	defer stop()
 
 	t.Setenv("NODE_NAME", node.Name)
@@ -68,5 +69,5 @@ func TestItRemovesTheGivenTaintFromTheNodeInTheEnvironment(t *testing.T) {
 		}
 		return nil
 	})
-	testenv.Must(t, agent.Stop())
+	expect.NoError(t, agent.Stop())
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -43,7 +44,7 @@ func TestPendingPodsGetNodesAcrossAChangeOfLeader(t *testing.T) {
 	}
 	var claims v1.NodeClaimList
 	testenv.Eventually(t, func() error {
-		testenv.Must(t, cluster.Client.List(t.Context(), &claims))
+		expect.NoError(t, cluster.Client.List(t.Context(), &claims))
 		if lo.CountBy(claims.Items, func(c v1.NodeClaim) bool { return testenv.Condition(&c, "Launched").Reason == "LaunchPending" }) < 3 {
 			return errors.New("fewer than three launches are pending")
 		}
@@ -51,14 +52,14 @@ func TestPendingPodsGetNodesAcrossAChangeOfLeader(t *testing.T) {
 	})
 
 	// Only Slipway's lifecycle stores an intent.
-	testenv.Contains(t, claims.Items[0].Annotations[v1alpha1.LaunchIntentAnnotation], string(claims.Items[0].UID))
+	expect.Contains(t, claims.Items[0].Annotations[v1alpha1.LaunchIntentAnnotation], string(claims.Items[0].UID))
 
 	metrics, health := testenv.FreeAddress(t), testenv.FreeAddress(t)
 	standby := controller.Start(t, append(args, "--metrics-bind-address="+metrics, "--health-probe-bind-address="+health)...)
 	testenv.AwaitPage(t, "http://"+health+"/healthz")
 	testenv.AwaitPage(t, "http://"+health+"/readyz")
-	testenv.Equal(t, "the standby runs controllers", strings.Contains(standby.Log(), "Starting workers"), false)
-	testenv.Must(t, leader.Stop())
+	expect.Equal(t, "the standby runs controllers", strings.Contains(standby.Log(), "Starting workers"), false)
+	expect.NoError(t, leader.Stop())
 	machines.Hold(false)
 
 	testenv.Eventually(t, func() error {
@@ -71,14 +72,14 @@ func TestPendingPodsGetNodesAcrossAChangeOfLeader(t *testing.T) {
 	for _, claim := range claims.Items {
 		ready := testenv.AwaitReason(t, cluster, &claim, "Ready", "Ready")
 		node := testenv.Current(t, cluster, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: ready.Status.NodeName}})
-		testenv.Equal(t, "instance type", node.Labels[corev1.LabelInstanceTypeStable], "medium")
+		expect.Equal(t, "instance type", node.Labels[corev1.LabelInstanceTypeStable], "medium")
 	}
-	testenv.Equal(t, "launches", machines.Launches(), 3)
+	expect.Equal(t, "launches", machines.Launches(), 3)
 	testenv.AwaitPage(t, "http://"+metrics+"/metrics",
 		`karpenter_nodes_created_total{nodepool="default",zone="rack-1"} 3`,
 		`karpenter_cloudprovider_duration_seconds_count{controller="nodeclaim.lifecycle",method="Create",provider="remote"}`)
 
-	testenv.Must(t, standby.Stop())
+	expect.NoError(t, standby.Stop())
 	for line := range strings.Lines(leader.Log() + standby.Log()) {
 		var entry struct{ Time, Level, Msg string }
 		if err := json.Unmarshal([]byte(line), &entry); err != nil || entry.Level == "" {

@@ -9,6 +9,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -31,7 +32,7 @@ func TestWithAProviderItMakesWayForAnotherKarpenter(t *testing.T) {
 	t.Log("it stops when the other comes back")
 	testenv.Edit(t, cluster, lease, func(l *coordinationv1.Lease) { l.Spec.RenewTime = new(metav1.NowMicro()) })
 	testenv.Eventually(t, func() error { return lo.Ternary(running.Check() != nil, nil, errors.New("it still runs")) })
-	testenv.Contains(t, running.Log(), why)
+	expect.Contains(t, running.Log(), why)
 
 	t.Log("and does not start again")
 	controller.Refuses(t, 1, why, args...)

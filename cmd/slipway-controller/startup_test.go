@@ -19,6 +19,7 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/kube/crds"
 	"github.com/slipway-sh/slipway/test/framework/controlplane"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -34,20 +35,20 @@ func quiet(args ...string) []string {
 func TestVersionAndHelpNeedNoCluster(t *testing.T) {
 	for flag, want := range map[string]string{"--version": "slipway-controller ", "--help": "--remote-url URL"} {
 		code, stdout, stderr := build(t).Run(t, nil, flag)
-		testenv.Contains(t, stdout, want)
-		testenv.Equal(t, "errors", stderr, "")
-		testenv.Equal(t, "exit code", code, 0)
+		expect.Contains(t, stdout, want)
+		expect.Equal(t, "errors", stderr, "")
+		expect.Equal(t, "exit code", code, 0)
 	}
 }
 
 func TestAProblemAtStartGetsOneLine(t *testing.T) {
 	controller, cluster := build(t), testenv.Start(t, testenv.Options{NoCRDs: true})
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	defer taken.Close()
 	wrongToken, expired := filepath.Join(t.TempDir(), "kubeconfig"), rest.CopyConfig(cluster.Config)
 	expired.BearerToken = "expired"
-	testenv.Must(t, controlplane.WriteKubeconfig(wrongToken, expired))
+	expect.NoError(t, controlplane.WriteKubeconfig(wrongToken, expired))
 	admin, nobody := " --kubeconfig="+cluster.Kubeconfig, " --kubeconfig="+cluster.KubeconfigAs(t, "nobody")
 	remote := " --provider=remote --remote-url=http://" + testenv.FreeAddress(t)
 
@@ -111,37 +112,37 @@ func TestInstallCRDsUpgradesOursAndOnlyAddsKarpenters(t *testing.T) {
 		health := testenv.FreeAddress(t)
 		running := controller.Start(t, quiet(append(args, "--kubeconfig="+cluster.Kubeconfig, "--health-probe-bind-address="+health)...)...)
 		testenv.AwaitPage(t, "http://"+health+"/readyz")
-		testenv.Must(t, running.Stop())
+		expect.NoError(t, running.Stop())
 		all, err := definitions.List(t.Context(), metav1.ListOptions{})
-		testenv.Must(t, err)
+		expect.NoError(t, err)
 		return lo.SliceToMap(all.Items, func(d apiextensionsv1.CustomResourceDefinition) (string, int) {
 			return d.Spec.Names.Plural, min(1, len(d.Spec.Versions[0].AdditionalPrinterColumns))
 		})
 	}
-	testenv.Equal(t, "with no provider it runs without CRDs", columns(), nil)
+	expect.Equal(t, "with no provider it runs without CRDs", columns(), nil)
 
 	// An older copy of each is one without printer columns.
 	for _, older := range append(crds.All(), object.Unmarshal[apiextensionsv1.CustomResourceDefinition](apis.NodePoolCRD)) {
 		older.Spec.Versions[0].AdditionalPrinterColumns = nil
 		_, err := definitions.Create(t.Context(), older, metav1.CreateOptions{})
-		testenv.Must(t, err)
+		expect.NoError(t, err)
 	}
 	want := lo.SliceToMap(crds.All(), func(d *apiextensionsv1.CustomResourceDefinition) (string, int) { return d.Spec.Names.Plural, 1 })
 	want["nodepools"] = 0
-	testenv.Equal(t, "with no provider", columns("--install-crds"), want)
+	expect.Equal(t, "with no provider", columns("--install-crds"), want)
 	want["nodeclaims"] = 1
-	testenv.Equal(t, "with a provider", columns("--install-crds", "--provider=remote", "--remote-url=http://"+testenv.FreeAddress(t)), want)
+	expect.Equal(t, "with a provider", columns("--install-crds", "--provider=remote", "--remote-url=http://"+testenv.FreeAddress(t)), want)
 
 	age := func() {
 		definition := object.Unmarshal[apiextensionsv1.CustomResourceDefinition](apis.NodeClaimCRD)
 		definition.Spec.Versions[0].AdditionalPrinterColumns = nil
 		_, err := definitions.Patch(t.Context(), definition.Name, types.ApplyPatchType, lo.Must(json.Marshal(definition)),
 			metav1.PatchOptions{FieldManager: "slipway-controller", Force: new(true)})
-		testenv.Must(t, err)
+		expect.NoError(t, err)
 	}
 	age()
-	testenv.Equal(t, "one that it added itself", columns("--install-karpenter-crds", "--provider=kwok")["nodeclaims"], 1)
+	expect.Equal(t, "one that it added itself", columns("--install-karpenter-crds", "--provider=kwok")["nodeclaims"], 1)
 	age()
 	cluster.Run(t, "label", "crd", "nodeclaims.karpenter.sh", "app.kubernetes.io/managed-by=Helm")
-	testenv.Equal(t, "one that another owner has adopted", columns("--install-karpenter-crds", "--provider=kwok")["nodeclaims"], 0)
+	expect.Equal(t, "one that another owner has adopted", columns("--install-karpenter-crds", "--provider=kwok")["nodeclaims"], 0)
 }

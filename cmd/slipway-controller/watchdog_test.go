@@ -16,14 +16,15 @@ import (
 	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestTheWatchdogWorksBesideKarpentersOwnLifecycle(t *testing.T) {
 	controller, cluster := build(t), testenv.Start(t, testenv.Options{})
 	mgr := testenv.NewManager(t, cluster.Config)
-	testenv.Must(t, index.Ensure(t.Context(), mgr.GetFieldIndexer(), index.NodeByProviderID(), index.ClaimByProviderID()))
-	testenv.Must(t, stock.NewController(clock.RealClock{}, mgr.GetClient(), &testenv.Cloud{}, &testenv.Recorder{}, nodepoolhealth.NewState(), nil).
+	expect.NoError(t, index.Ensure(t.Context(), mgr.GetFieldIndexer(), index.NodeByProviderID(), index.ClaimByProviderID()))
+	expect.NoError(t, stock.NewController(clock.RealClock{}, mgr.GetClient(), &testenv.Cloud{}, &testenv.Recorder{}, nodepoolhealth.NewState(), nil).
 		Register(karpenterctx.Ensure(t.Context()), mgr))
 	testenv.StartManager(t, mgr)
 
@@ -51,7 +52,7 @@ func TestTheWatchdogWorksBesideKarpentersOwnLifecycle(t *testing.T) {
 
 	testenv.AwaitPage(t, "http://"+metrics+"/metrics", fmt.Sprintf("slipway_nodepools_breaker_open{nodepool=%q} 1", pool.Name))
 	pool = testenv.AwaitReason(t, cluster, pool, v1alpha1.ConditionBreakerOpen, "RepeatedInitializationTimeouts")
-	testenv.Contains(t, testenv.Condition(pool, v1alpha1.ConditionBreakerOpen).Message, "example.com/stuck")
+	expect.Contains(t, testenv.Condition(pool, v1alpha1.ConditionBreakerOpen).Message, "example.com/stuck")
 	testenv.Eventually(t, func() error {
 		kept := lo.CountBy(claims, func(c *v1.NodeClaim) bool { return testenv.Current(t, cluster, c).DeletionTimestamp.IsZero() })
 		return lo.Ternary(kept == 1, nil, errors.New("two are not replaced and one kept"))

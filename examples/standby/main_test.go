@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -42,8 +43,8 @@ func TestTheProgramKeepsAMachineWarmAndReplacesIt(t *testing.T) {
 	testenv.Edit(t, cluster, node, func(n *corev1.Node) { n.Labels["example.com/burn-in"] = "passed" })
 	testenv.AwaitReason(t, cluster, claim, v1.ConditionTypeInitialized, v1.ConditionTypeInitialized)
 
-	testenv.Must(t, cluster.Client.Delete(t.Context(), claim))
+	expect.NoError(t, cluster.Client.Delete(t.Context(), claim))
 	awaitLaunch(2)
-	testenv.Equal(t, "machines", len(machines.Instances()), 1)
-	testenv.Must(t, standby.Stop())
+	expect.Equal(t, "machines", len(machines.Instances()), 1)
+	expect.NoError(t, standby.Stop())
 }

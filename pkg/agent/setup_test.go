@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/slipway-sh/slipway/pkg/agent"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -23,7 +24,7 @@ func start(t *testing.T, mgr manager.Manager, removers ...*agent.TaintRemover) {
 	t.Helper()
 	for _, r := range removers {
 		r.Client = mgr.GetClient()
-		testenv.Must(t, r.SetupWithManager(mgr))
+		expect.NoError(t, r.SetupWithManager(mgr))
 	}
 	testenv.StartManager(t, mgr)
 }
@@ -67,7 +68,7 @@ func TestTheTaintGoesEachTimeWithRightsOnTheOwnNodeAloneAndNoLease(t *testing.T)
 	node, user := newNode(t, ours, other), testenv.Name("agent")
 	cluster.Grant(t, user, ownNode(node, "get", "list", "watch", "patch"))
 	r := newRemover(t, node, crashed)
-	testenv.Equal(t, "needs the lead", r.NeedLeaderElection(), false)
+	expect.Equal(t, "needs the lead", r.NeedLeaderElection(), false)
 	// The user may not touch leases, so this manager never leads.
 	start(t, testenv.NewManager(t, cluster.As(user), func(o *manager.Options) {
 		o.LeaderElection, o.LeaderElectionID, o.LeaderElectionNamespace = true, "never", "default"
@@ -85,7 +86,7 @@ func TestAGatekeepersRemoverWorksWithoutTheCRD(t *testing.T) {
 	node, health := newNode(t, ours), testenv.FreeAddress(t)
 	mgr := testenv.NewManager(t, cluster.Config, func(o *manager.Options) { o.HealthProbeBindAddress = health })
 	remover := newRemover(t, node, serving)
-	testenv.Must(t, (&agent.Gatekeeper{NodeName: node.Name, Remover: remover, Log: remover.Log}).SetupWithManager(mgr))
+	expect.NoError(t, (&agent.Gatekeeper{NodeName: node.Name, Remover: remover, Log: remover.Log}).SetupWithManager(mgr))
 	testenv.StartManager(t, mgr)
 	awaitTaints(t, node)
 	testenv.AwaitPage(t, "http://"+health+"/readyz")
@@ -118,7 +119,7 @@ func TestManyRemoversShareANode(t *testing.T) {
 
 	watch, err := cluster.Client.Watch(t.Context(), &corev1.NodeList{}, client.MatchingFields{"metadata.name": node.Name},
 		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: node.ResourceVersion, TimeoutSeconds: new(int64(120))}})
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	defer watch.Stop()
 	testenv.Edit(t, &cluster, node, func(n *corev1.Node) { n.Spec.Taints = append(n.Spec.Taints, taints...) })
 	awaitTaints(t, node, other.Key)
@@ -126,8 +127,8 @@ func TestManyRemoversShareANode(t *testing.T) {
 	// Each version has one taint fewer than the last, so none was ever put back.
 	for want := len(taints) + 1; want > 0; want-- {
 		version, ok := (<-watch.ResultChan()).Object.(*corev1.Node)
-		testenv.Equal(t, "the watch gave a node", ok, true)
-		testenv.Equal(t, "number of taints", len(version.Spec.Taints), want)
+		expect.Equal(t, "the watch gave a node", ok, true)
+		expect.Equal(t, "number of taints", len(version.Spec.Taints), want)
 	}
 }
 
@@ -148,7 +149,7 @@ func TestSetupRefusesWhatCouldNeverWork(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			r := newRemover(t, testenv.Node(""), absent)
 			tc.edit(r)
-			testenv.ErrorHas(t, r.SetupWithManager(testenv.NewManager(t, cluster.Config)), tc.err)
+			expect.ErrorHas(t, r.SetupWithManager(testenv.NewManager(t, cluster.Config)), tc.err)
 		})
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/agent"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -41,19 +42,19 @@ func absent(*testing.T, string) {}
 
 func serving(t *testing.T, path string) {
 	stop, err := fleet.ServeSocket(path)
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(stop)
 }
 
 func crashed(t *testing.T, path string) {
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	listener.SetUnlinkOnClose(false)
-	testenv.Must(t, listener.Close())
+	expect.NoError(t, listener.Close())
 }
 
 func plainFile(t *testing.T, path string) {
-	testenv.Must(t, os.WriteFile(path, nil, 0o600))
+	expect.NoError(t, os.WriteFile(path, nil, 0o600))
 }
 
 func newNode(t *testing.T, taints ...corev1.Taint) *corev1.Node {
@@ -105,10 +106,10 @@ func TestReconcile(t *testing.T) {
 			r.TaintKey = tc.key
 			result, err := reconcileOwn(t, r)
 
-			testenv.Must(t, err)
-			testenv.Equal(t, "taints", taintKeys(t, node), tc.left)
-			testenv.Equal(t, "requeue", result.RequeueAfter > 0, tc.requeue)
-			testenv.Equal(t, "written", testenv.Current(t, &cluster, node).ResourceVersion != node.ResourceVersion, len(tc.left) != len(tc.taints))
+			expect.NoError(t, err)
+			expect.Equal(t, "taints", taintKeys(t, node), tc.left)
+			expect.Equal(t, "requeue", result.RequeueAfter > 0, tc.requeue)
+			expect.Equal(t, "written", testenv.Current(t, &cluster, node).ResourceVersion != node.ResourceVersion, len(tc.left) != len(tc.taints))
 		})
 	}
 }
@@ -117,14 +118,14 @@ func TestOtherNodesAndAMissingNodeAreLeftAlone(t *testing.T) {
 	own, foreign := newNode(t, ours), newNode(t, ours)
 	r := newRemover(t, own, serving)
 	_, err := r.Reconcile(t.Context(), reconcile.Request{NamespacedName: client.ObjectKeyFromObject(foreign)})
-	testenv.Must(t, err)
-	testenv.Equal(t, "taints", slices.Concat(taintKeys(t, own), taintKeys(t, foreign)), []string{ours.Key, ours.Key})
+	expect.NoError(t, err)
+	expect.Equal(t, "taints", slices.Concat(taintKeys(t, own), taintKeys(t, foreign)), []string{ours.Key, ours.Key})
 
 	cluster.ForceDelete(t, own)
 	r.Log = nil
 	result, err := reconcileOwn(t, r)
-	testenv.Must(t, err)
-	testenv.Equal(t, "result", result, reconcile.Result{})
+	expect.NoError(t, err)
+	expect.Equal(t, "result", result, reconcile.Result{})
 }
 
 func TestTwoRemoversAtOnceBothFinishAndRestoreNothing(t *testing.T) {
@@ -159,12 +160,12 @@ func TestTwoRemoversAtOnceBothFinishAndRestoreNothing(t *testing.T) {
 
 			for call := 1; call <= tc.calls; call++ {
 				result, err := reconcileOwn(t, first)
-				testenv.Must(t, err)
-				testenv.Equal(t, "requeue", result.RequeueAfter > 0, call < tc.calls)
-				testenv.Equal(t, "the second's taint is back", slices.Contains(taintKeys(t, node), vendor.Key), false)
+				expect.NoError(t, err)
+				expect.Equal(t, "requeue", result.RequeueAfter > 0, call < tc.calls)
+				expect.Equal(t, "the second's taint is back", slices.Contains(taintKeys(t, node), vendor.Key), false)
 				behind = false
 			}
-			testenv.Equal(t, "taints", taintKeys(t, node), []string{other.Key})
+			expect.Equal(t, "taints", taintKeys(t, node), []string{other.Key})
 		})
 	}
 }
@@ -176,11 +177,11 @@ func TestAWaitIsLoggedOnceForEachCause(t *testing.T) {
 	for _, state := range []socketState{absent, absent, crashed, absent, serving} {
 		state(t, r.SocketPath)
 		_, err := reconcileOwn(t, r)
-		testenv.Must(t, err)
+		expect.NoError(t, err)
 	}
 	lines := strings.Split(strings.TrimSpace(logged.String()), "\n")
-	testenv.Equal(t, "lines", len(lines), 3)
-	testenv.Contains(t, lines[0], "no such file", r.SocketPath)
-	testenv.Contains(t, lines[1], "connection refused")
-	testenv.Contains(t, lines[2], "removed the taint")
+	expect.Equal(t, "lines", len(lines), 3)
+	expect.Contains(t, lines[0], "no such file", r.SocketPath)
+	expect.Contains(t, lines[1], "connection refused")
+	expect.Contains(t, lines[2], "removed the taint")
 }

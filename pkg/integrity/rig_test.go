@@ -22,6 +22,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/integrity"
 	"github.com/slipway-sh/slipway/pkg/maintenance"
 	"github.com/slipway-sh/slipway/test/framework/components"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -52,7 +53,7 @@ func newRig(t *testing.T) *rig {
 	r := &rig{T: t, policy: testenv.FileIntegrity(), clock: clocktesting.NewFakeClock(time.Now().Truncate(time.Second)), events: record.NewFakeRecorder(1000)}
 	var err error
 	r.aide, err = components.AIDE(t.Context(), os.Stderr, t.TempDir())
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	r.reconciler = &integrity.NodeReconciler{Client: cluster.Client, Metrics: integrity.NewMetrics(), Clock: r.clock, Recorder: r.events}
 	r.policy.Spec.Rules, r.policy.Spec.Interval.Duration = rules, time.Minute
 	cluster.Create(t, r.policy)
@@ -86,7 +87,7 @@ func (r *rig) bareHost() *host {
 	testenv.SetMachineConfig(h.node, "a a Done")
 	cluster.Create(r.T, h.node)
 	r.Cleanup(func() { cluster.ForceDelete(r.T, testenv.Record(h.node.Name)) })
-	testenv.Must(r.T, os.Mkdir(h.state, 0o700))
+	expect.NoError(r.T, os.Mkdir(h.state, 0o700))
 	h.write("passwd", "root")
 	h.write("release", "1")
 	h.reboot()
@@ -106,8 +107,8 @@ func (h *host) reboot() {
 }
 
 func (h *host) write(name, content string) {
-	testenv.Must(h.T, os.MkdirAll(filepath.Join(h.root, "etc"), 0o755))
-	testenv.Must(h.T, os.WriteFile(filepath.Join(h.root, "etc", name), []byte(content), 0o644))
+	expect.NoError(h.T, os.MkdirAll(filepath.Join(h.root, "etc"), 0o755))
+	expect.NoError(h.T, os.WriteFile(filepath.Join(h.root, "etc", name), []byte(content), 0o644))
 }
 
 func (h *host) annotate(values string) {
@@ -117,7 +118,7 @@ func (h *host) annotate(values string) {
 func (h *host) run(reconciler reconcile.Reconciler, name string) time.Duration {
 	h.Helper()
 	result, err := reconciler.Reconcile(h.Context(), reconcile.Request{NamespacedName: client.ObjectKey{Name: name}})
-	testenv.Must(h.T, err)
+	expect.NoError(h.T, err)
 	return result.RequeueAfter
 }
 
@@ -140,8 +141,8 @@ func (h *host) expect(reason string, text ...string) *v1alpha1.NodeIntegrity {
 	h.scan()
 	h.control()
 	c := h.condition()
-	testenv.Equal(h.T, "reason, with "+c.Message, c.Reason, reason)
-	testenv.Contains(h.T, c.Message, text...)
+	expect.Equal(h.T, "reason, with "+c.Message, c.Reason, reason)
+	expect.Contains(h.T, c.Message, text...)
 	return h.record()
 }
 
@@ -169,7 +170,7 @@ func (h *host) plugin(args ...string) string {
 
 func (h *host) accept() {
 	h.Helper()
-	testenv.Contains(h.T, h.plugin("integrity", "accept", "--timeout=0"), "Accepting on node/")
+	expect.Contains(h.T, h.plugin("integrity", "accept", "--timeout=0"), "Accepting on node/")
 }
 
 func (h *host) maintain(request *v1alpha1.NodeMaintenance) string {
@@ -199,14 +200,14 @@ func updaters() map[string]updater {
 			request.Spec.UpdatesFiles = true
 			cluster.Create(h.T, request)
 			for range 2 {
-				testenv.Equal(h.T, "the request before the last scan", h.maintain(request), v1alpha1.ReasonIntegrityScan)
+				expect.Equal(h.T, "the request before the last scan", h.maintain(request), v1alpha1.ReasonIntegrityScan)
 				h.control()
 			}
 			h.run(h.scanner, "")
 			h.control()
-			testenv.Equal(h.T, "the request", h.maintain(request), v1alpha1.ConditionDrained)
+			expect.Equal(h.T, "the request", h.maintain(request), v1alpha1.ConditionDrained)
 			return func() {
-				testenv.Must(h.T, cluster.Client.Delete(h.Context(), request))
+				expect.NoError(h.T, cluster.Client.Delete(h.Context(), request))
 				h.maintain(request)
 			}
 		},

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -25,20 +26,20 @@ func TestTamperingRaisesAnAlarm(t *testing.T) {
 	h := newRig(t).host()
 	h.write("passwd", "evil")
 	h.write("a\n\x1b[2J\xff\"", "")
-	testenv.Must(t, os.Remove(filepath.Join(h.root, "etc/release")))
+	expect.NoError(t, os.Remove(filepath.Join(h.root, "etc/release")))
 	status := h.expect(changed, "1 changed: /etc/passwd", "1 removed: /etc/release").Status
-	testenv.Equal(t, "added", status.Changes.Added, v1alpha1.FileList{Count: 1, Paths: []string{`/etc/a\n\x1b[2J` + "\ufffd\""}})
-	testenv.Equal(t, "result and condition", fmt.Sprint(status.Result, " ", h.condition().Status), "Failed False")
-	testenv.Contains(t, h.plugin("explain"), `1 added: /etc/a\n\x1b[2J`, "kubectl slipway integrity accept "+h.node.Name)
+	expect.Equal(t, "added", status.Changes.Added, v1alpha1.FileList{Count: 1, Paths: []string{`/etc/a\n\x1b[2J` + "\ufffd\""}})
+	expect.Equal(t, "result and condition", fmt.Sprint(status.Result, " ", h.condition().Status), "Failed False")
+	expect.Contains(t, h.plugin("explain"), `1 added: /etc/a\n\x1b[2J`, "kubectl slipway integrity accept "+h.node.Name)
 
 	for i := range 200 {
 		h.write(fmt.Sprint("new", i), "")
 	}
 	later := h.expect(changed, "201 added").Status.Changes
-	testenv.Equal(t, "paths", len(later.Added.Paths), 50)
-	testenv.Equal(t, "since", later.Since, status.Changes.Since)
+	expect.Equal(t, "paths", len(later.Added.Paths), 50)
+	expect.Equal(t, "since", later.Since, status.Changes.Since)
 	h.expect(changed)
-	testenv.Equal(t, "warnings", h.warnings(), []string{changed, changed})
+	expect.Equal(t, "warnings", h.warnings(), []string{changed, changed})
 }
 
 func TestASwappedBaselineIsAnAlarm(t *testing.T) {
@@ -47,12 +48,12 @@ func TestASwappedBaselineIsAnAlarm(t *testing.T) {
 			other := h.bareHost()
 			other.write("passwd", "evil")
 			other.expect(intact)
-			testenv.Must(h.T, os.Rename(filepath.Join(other.folder(), "aide.db.gz"), filepath.Join(h.folder(), "aide.db.gz")))
+			expect.NoError(h.T, os.Rename(filepath.Join(other.folder(), "aide.db.gz"), filepath.Join(h.folder(), "aide.db.gz")))
 		},
 		"its rules are narrowed": func(h *host) {
-			testenv.Must(h.T, os.WriteFile(filepath.Join(h.folder(), "rules"), []byte("/etc p\n"), 0o600))
+			expect.NoError(h.T, os.WriteFile(filepath.Join(h.folder(), "rules"), []byte("/etc p\n"), 0o600))
 		},
-		"it is removed": func(h *host) { testenv.Must(h.T, os.RemoveAll(h.folder())) },
+		"it is removed": func(h *host) { expect.NoError(h.T, os.RemoveAll(h.folder())) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newRig(t).host()
@@ -68,7 +69,7 @@ func TestASwappedBaselineIsAnAlarm(t *testing.T) {
 
 func TestASwapOverUnchangedFilesDoesNotHealItself(t *testing.T) {
 	h := newRig(t).host()
-	testenv.Must(t, os.RemoveAll(h.folder()))
+	expect.NoError(t, os.RemoveAll(h.folder()))
 	for range 3 {
 		h.expect(v1alpha1.ReasonBaselineSwapped)
 	}
@@ -78,20 +79,20 @@ func TestTheDigestCanBeCheckedByHand(t *testing.T) {
 	h := newRig(t).host()
 	sum := exec.CommandContext(t.Context(), "sh", "-c", "sha256sum aide.db.gz rules | sha256sum")
 	sum.Dir = h.folder()
-	testenv.Equal(t, "digest", "sha256:"+strings.Fields(string(lo.Must(sum.Output())))[0], string(h.record().Status.Baseline))
+	expect.Equal(t, "digest", "sha256:"+strings.Fields(string(lo.Must(sum.Output())))[0], string(h.record().Status.Baseline))
 }
 
 func TestAcceptanceCoversOnlyWhatWasReported(t *testing.T) {
 	h := newRig(t).host()
-	testenv.Contains(t, h.plugin("integrity", "accept"), "nothing to accept")
+	expect.Contains(t, h.plugin("integrity", "accept"), "nothing to accept")
 	h.write("release", "2")
 	h.expect(changed)
 	h.write("passwd", "evil")
-	testenv.Contains(t, h.plugin("integrity", "accept", "--timeout=1ms"), "1 changed: /etc/release", "the acceptance stands")
+	expect.Contains(t, h.plugin("integrity", "accept", "--timeout=1ms"), "1 changed: /etc/release", "the acceptance stands")
 	h.scan()
-	testenv.Equal(t, "changed", h.expect(changed).Status.Changes.Changed.Paths, []string{"/etc/passwd"})
+	expect.Equal(t, "changed", h.expect(changed).Status.Changes.Changed.Paths, []string{"/etc/passwd"})
 	cluster.ForceDelete(t, h.record())
-	testenv.Contains(t, h.plugin("integrity", "accept"), "no FileIntegrity selects")
+	expect.Contains(t, h.plugin("integrity", "accept"), "no FileIntegrity selects")
 }
 
 func TestBadRulesLeaveTheBaseline(t *testing.T) {
@@ -107,9 +108,9 @@ func TestBadRulesLeaveTheBaseline(t *testing.T) {
 			first := h.record().Status.Baseline
 			h.editPolicy(func(s *v1alpha1.FileIntegritySpec) { s.Rules = bad })
 			status := h.expect(v1alpha1.ReasonScanErrored, message).Status
-			testenv.Equal(t, "result and baseline", fmt.Sprint(status.Result, status.Baseline), fmt.Sprint(v1alpha1.ScanErrored, first))
-			testenv.Equal(t, "the metric", h.metric("node_unwatched", "Errored"), 1)
-			testenv.Contains(t, h.plugin("explain"), "cannot be scanned")
+			expect.Equal(t, "result and baseline", fmt.Sprint(status.Result, status.Baseline), fmt.Sprint(v1alpha1.ScanErrored, first))
+			expect.Equal(t, "the metric", h.metric("node_unwatched", "Errored"), 1)
+			expect.Contains(t, h.plugin("explain"), "cannot be scanned")
 			h.write("passwd", "evil")
 			h.expect(changed, "/etc/passwd")
 		})
@@ -120,9 +121,9 @@ func TestNewRulesHideNothing(t *testing.T) {
 	h := newRig(t).host()
 	h.editPolicy(func(s *v1alpha1.FileIntegritySpec) { s.Rules = "\ufeff" + strings.TrimSpace(rules) + "\r\n\r\n" })
 	h.expect(intact)
-	testenv.Equal(t, "baselines after the same rules, saved otherwise", len(h.baselines()), 1)
+	expect.Equal(t, "baselines after the same rules, saved otherwise", len(h.baselines()), 1)
 	h.editPolicy(func(s *v1alpha1.FileIntegritySpec) { s.Rules = rules + "/opt p" })
-	testenv.Contains(t, h.expect(intact).Status.Message, "sees nothing at /opt")
+	expect.Contains(t, h.expect(intact).Status.Message, "sees nothing at /opt")
 
 	h.write("passwd", "evil")
 	h.editPolicy(func(s *v1alpha1.FileIntegritySpec) { s.Rules = rules + "!/etc/passwd" })
@@ -135,10 +136,10 @@ func TestTheDefaultRulesPassOverWhatChangesByItself(t *testing.T) {
 	r.editPolicy(func(s *v1alpha1.FileIntegritySpec) { s.Rules = "" })
 	h := r.host()
 	h.write("resolv.conf", "nameserver")
-	testenv.Must(t, os.Chtimes(filepath.Join(h.root, "etc/passwd"), time.Now(), time.Now().Add(time.Hour)))
+	expect.NoError(t, os.Chtimes(filepath.Join(h.root, "etc/passwd"), time.Now(), time.Now().Add(time.Hour)))
 	h.expect(intact)
 	h.write("release", "2")
-	testenv.Must(t, os.Chmod(filepath.Join(h.root, "etc"), 0o777))
+	expect.NoError(t, os.Chmod(filepath.Join(h.root, "etc"), 0o777))
 	h.expect(changed, "2 changed: /etc, /etc/release")
 }
 
@@ -151,8 +152,8 @@ func TestOnlySoManyOldBaselinesAreKept(t *testing.T) {
 		h.write("release", config)
 		all = append(all, string(h.expect(intact).Status.Baseline))
 	}
-	testenv.Equal(t, "baselines", h.baselines(), []string{all[2], all[1]})
-	testenv.Equal(t, "entries, with that list", len(lo.Must(os.ReadDir(h.state))), 3)
+	expect.Equal(t, "baselines", h.baselines(), []string{all[2], all[1]})
+	expect.Equal(t, "entries, with that list", len(lo.Must(os.ReadDir(h.state))), 3)
 }
 
 func TestANewRecordGoesOnWithTheHostsBaseline(t *testing.T) {
@@ -162,7 +163,7 @@ func TestANewRecordGoesOnWithTheHostsBaseline(t *testing.T) {
 	h.node = &corev1.Node{ObjectMeta: testenv.Record(h.node.Name).ObjectMeta}
 	cluster.Create(t, h.node)
 	h.control()
-	testenv.Equal(t, "owner", h.expect(changed, "/etc/passwd").OwnerReferences[0].UID, h.node.UID)
+	expect.Equal(t, "owner", h.expect(changed, "/etc/passwd").OwnerReferences[0].UID, h.node.UID)
 }
 
 func TestScansAreSpreadOut(t *testing.T) {

@@ -11,12 +11,13 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/integrity"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func (r *rig) manage() {
 	mgr := testenv.NewManager(r.T, cluster.Config)
-	testenv.Must(r.T, integrity.AddNodeController(mgr, r.reconciler.Metrics))
+	expect.NoError(r.T, integrity.AddNodeController(mgr, r.reconciler.Metrics))
 	testenv.StartManager(r.T, mgr)
 }
 
@@ -41,8 +42,8 @@ func TestUnderAManagerFromSelectionToRemoval(t *testing.T) {
 	r.awaitCounts(r.policy, v1alpha1.FileIntegrityStatus{Nodes: 1, Succeeded: 1})
 	h.write("passwd", "evil")
 	r.awaitCounts(r.policy, v1alpha1.FileIntegrityStatus{Nodes: 1, Failed: 1})
-	testenv.Equal(t, "the registered metric", testenv.Metric(t, "slipway_integrity_node_failed", h.node.Name), 1)
-	testenv.Contains(t, h.plugin("integrity", "accept"), "has a new baseline")
+	expect.Equal(t, "the registered metric", testenv.Metric(t, "slipway_integrity_node_failed", h.node.Name), 1)
+	expect.Contains(t, h.plugin("integrity", "accept"), "has a new baseline")
 	h.annotate("a b Working")
 	r.awaitCounts(r.policy, v1alpha1.FileIntegrityStatus{Nodes: 1, Succeeded: 1, Held: 1})
 
@@ -51,13 +52,13 @@ func TestUnderAManagerFromSelectionToRemoval(t *testing.T) {
 	testenv.Await(t, "label and condition", "", func() string {
 		return testenv.Current(t, &cluster, h.node).Labels[v1alpha1.ScannedLabel] + h.condition().Reason
 	})
-	testenv.Must(t, cluster.Gone(t, testenv.Record(h.node.Name)))
+	expect.NoError(t, cluster.Gone(t, testenv.Record(h.node.Name)))
 }
 
 func TestSettledNodesCauseNoReconciles(t *testing.T) {
 	r := newRig(t)
 	h := r.host()
-	testenv.Equal(t, "the next look", h.control(), 0)
+	expect.Equal(t, "the next look", h.control(), 0)
 	r.manage()
 	r.awaitCounts(r.policy, v1alpha1.FileIntegrityStatus{Nodes: 1, Succeeded: 1})
 	reconciles := func() float64 { return testenv.Metric(t, "controller_runtime_reconcile_total", "integrity") }
@@ -82,6 +83,6 @@ func TestWhichSpecsAreAccepted(t *testing.T) {
 		`null`: "", `{"keepBaselines": 0}`: "", `{"keepBaselines": -1}`: "spec.keepBaselines", `{"rules": ""}`: "spec.rules",
 		`{"interval": "1d"}`: "such as 15m", `{"interval": "0s"}`: "such as 15m", `{"maxHold": 60}`: "spec.maxHold",
 	} {
-		testenv.ErrorHas(t, cluster.Client.Patch(t.Context(), r.policy.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"spec": `+spec+`}`)), client.DryRunAll), refusal)
+		expect.ErrorHas(t, cluster.Client.Patch(t.Context(), r.policy.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"spec": `+spec+`}`)), client.DryRunAll), refusal)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -68,9 +69,9 @@ func TestTheAnnotationsStateMachine(t *testing.T) {
 			}
 			settled := h.record()
 			h.control()
-			testenv.Equal(t, "the record after another reconcile", h.record(), settled)
+			expect.Equal(t, "the record after another reconcile", h.record(), settled)
 			spec := settled.Spec
-			testenv.Equal(t, "orders", lo.Compact([]string{
+			expect.Equal(t, "orders", lo.Compact([]string{
 				lo.Ternary(spec.Upcoming != nil, "scan", ""), lo.Ternary(spec.Hold != nil, "hold", ""),
 				lo.Ternary(spec.Rebuild != "", "rebuild", ""), lo.Ternary(spec.Degraded != nil, "degraded", ""),
 			}), strings.Fields(tc.want))
@@ -85,12 +86,12 @@ func TestAPlannedUpdateRaisesNoAlarm(t *testing.T) {
 		h.write("release", "2")
 		h.reboot()
 		h.expect(intact)
-		testenv.Contains(r.T, h.plugin("explain"), "file scans are held off", "scans resume")
+		expect.Contains(r.T, h.plugin("explain"), "file scans are held off", "scans resume")
 		end()
 		h.expect(intact)
 		h.expect(intact)
-		testenv.Equal(r.T, "warnings", r.warnings(), nil)
-		testenv.Equal(r.T, "pauses, resumes and baselines", []float64{r.metric("pauses_total"), r.metric("resumes_total"), r.metric("baselines_total")}, []float64{1, 1, 2})
+		expect.Equal(r.T, "warnings", r.warnings(), nil)
+		expect.Equal(r.T, "pauses, resumes and baselines", []float64{r.metric("pauses_total"), r.metric("resumes_total"), r.metric("baselines_total")}, []float64{1, 1, 2})
 		h.write("release", "3")
 		h.expect(changed, "1 changed: /etc/release")
 	})
@@ -102,14 +103,14 @@ func TestAHoldExpiresWithAnAlert(t *testing.T) {
 		end := begin(h)
 		h.write("release", "2")
 		wait := h.control()
-		testenv.Equal(r.T, "the next look", wait.Round(time.Minute), 4*time.Hour)
+		expect.Equal(r.T, "the next look", wait.Round(time.Minute), 4*time.Hour)
 		r.clock.Step(wait)
 		h.expect(changed, "/etc/release")
-		testenv.Equal(r.T, "warnings", r.warnings(), []string{"HoldExpired", changed})
-		testenv.Equal(r.T, "the metric, and the next look", []float64{r.metric("node_unwatched", "HoldExpired"), h.control().Seconds()}, []float64{1, 0})
+		expect.Equal(r.T, "warnings", r.warnings(), []string{"HoldExpired", changed})
+		expect.Equal(r.T, "the metric, and the next look", []float64{r.metric("node_unwatched", "HoldExpired"), h.control().Seconds()}, []float64{1, 0})
 		end()
 		h.expect(changed, "earlier")
-		testenv.Equal(r.T, "the metric", r.metric("node_unwatched", "HoldExpired"), 0)
+		expect.Equal(r.T, "the metric", r.metric("node_unwatched", "HoldExpired"), 0)
 	})
 }
 
@@ -120,8 +121,8 @@ func TestTheHoldOfADeletedNodeIsPruned(t *testing.T) {
 		begin(h)
 		cluster.ForceDelete(r.T, h.node)
 		h.control()
-		testenv.Must(r.T, cluster.Gone(r.T, testenv.Record(h.node.Name)))
-		testenv.Equal(r.T, "failed nodes", r.metric("node_failed"), 0)
+		expect.NoError(r.T, cluster.Gone(r.T, testenv.Record(h.node.Name)))
+		expect.Equal(r.T, "failed nodes", r.metric("node_failed"), 0)
 	})
 }
 
@@ -137,8 +138,8 @@ func TestEarlierTamperingSurvivesTheNewBaseline(t *testing.T) {
 				end()
 				h.expect(changed)
 				status := h.expect(changed, "1 changed earlier: /etc/passwd").Status
-				testenv.Equal(r.T, "result, and baselines", []int{lo.Ternary(status.Result == v1alpha1.ScanFailed, 1, 0), len(h.baselines())}, []int{1, 2})
-				testenv.Equal(r.T, "changes since", status.Changes, nil)
+				expect.Equal(r.T, "result, and baselines", []int{lo.Ternary(status.Result == v1alpha1.ScanFailed, 1, 0), len(h.baselines())}, []int{1, 2})
+				expect.Equal(r.T, "changes since", status.Changes, nil)
 				h.accept()
 				h.expect(intact)
 			})
@@ -160,9 +161,9 @@ func TestTwoNodesUpdateWhileAThirdFails(t *testing.T) {
 			two.expect(intact)
 			third.expect(changed)
 		}
-		testenv.Equal(r.T, "baselines", []int{len(one.baselines()), len(two.baselines()), len(third.baselines())}, []int{2, 2, 1})
-		testenv.Equal(r.T, "failed nodes, and the third", []float64{r.metric("node_failed"), r.metric("node_failed", third.node.Name)}, []float64{1, 1})
-		testenv.Equal(r.T, "warnings", r.warnings(), []string{changed})
+		expect.Equal(r.T, "baselines", []int{len(one.baselines()), len(two.baselines()), len(third.baselines())}, []int{2, 2, 1})
+		expect.Equal(r.T, "failed nodes, and the third", []float64{r.metric("node_failed"), r.metric("node_failed", third.node.Name)}, []float64{1, 1})
+		expect.Equal(r.T, "warnings", r.warnings(), []string{changed})
 	})
 }
 
@@ -175,10 +176,10 @@ func TestAnUpdateWhileTheControllerIsDownRaisesNoAlarm(t *testing.T) {
 				h.write("release", step)
 				h.reboot()
 				h.scan()
-				testenv.Equal(t, "result", h.record().Status.Result, v1alpha1.ScanSucceeded)
+				expect.Equal(t, "result", h.record().Status.Result, v1alpha1.ScanSucceeded)
 			}
 			h.expect(intact)
-			testenv.Equal(t, "warnings", h.warnings(), nil)
+			expect.Equal(t, "warnings", h.warnings(), nil)
 			h.write("passwd", "evil")
 			h.expect(changed)
 		})
@@ -201,8 +202,8 @@ func TestAScanThatAnUpdateOvertakesIsDropped(t *testing.T) {
 		},
 	})
 	h.run(h.scanner, "")
-	testenv.Equal(t, "reads of the Node", reads, 2)
-	testenv.Equal(t, "result", h.record().Status.Result, v1alpha1.ScanSucceeded)
+	expect.Equal(t, "reads of the Node", reads, 2)
+	expect.Equal(t, "result", h.record().Status.Result, v1alpha1.ScanSucceeded)
 }
 
 func TestAStaleNodeEarnsNoSecondBaseline(t *testing.T) {
@@ -235,7 +236,7 @@ func TestADegradedUpdateNeedsAPerson(t *testing.T) {
 	h.control()
 	h.write("release", "half")
 	h.annotate("a b Degraded")
-	testenv.Equal(t, "baseline", h.expect(v1alpha1.ReasonUpdateDegraded, "machineconfig b was Degraded", "/etc/release").Status.Baseline, first)
+	expect.Equal(t, "baseline", h.expect(v1alpha1.ReasonUpdateDegraded, "machineconfig b was Degraded", "/etc/release").Status.Baseline, first)
 	h.accept()
 	h.expect(intact)
 
@@ -244,7 +245,7 @@ func TestADegradedUpdateNeedsAPerson(t *testing.T) {
 	h.annotate("a b Degraded")
 	h.control()
 	h.annotate("b b Done")
-	testenv.Equal(t, "result", h.expect(v1alpha1.ReasonUpdateDegraded).Status.Result, v1alpha1.ScanFailed)
+	expect.Equal(t, "result", h.expect(v1alpha1.ReasonUpdateDegraded).Status.Result, v1alpha1.ScanFailed)
 	h.accept()
 	h.expect(intact)
 }
@@ -253,7 +254,7 @@ func TestASwappedBaselineSurvivesAnUpdate(t *testing.T) {
 	forEachUpdater(t, func(r *rig, begin updater) {
 		h := r.host()
 		end := begin(h)
-		testenv.Must(r.T, os.Remove(filepath.Join(h.folder(), "aide.db.gz")))
+		expect.NoError(r.T, os.Remove(filepath.Join(h.folder(), "aide.db.gz")))
 		end()
 		h.expect(v1alpha1.ReasonBaselineSwapped)
 		h.expect(v1alpha1.ReasonBaselineSwapped)
@@ -264,21 +265,21 @@ func TestMaintenanceHoldsOnlyWhereItIsAskedTo(t *testing.T) {
 	h := newRig(t).host()
 	request := testenv.Maintenance(h.node.Name)
 	cluster.Create(t, request)
-	testenv.Equal(t, "the request", h.maintain(request), v1alpha1.ConditionDrained)
+	expect.Equal(t, "the request", h.maintain(request), v1alpha1.ConditionDrained)
 	h.write("release", "2")
 	h.expect(changed)
 
 	// This time the scanner is gone.
 	testenv.Edit(t, &cluster, request, func(m *v1alpha1.NodeMaintenance) { m.Spec.UpdatesFiles = true })
-	testenv.Equal(t, "the request", h.maintain(request), v1alpha1.ReasonIntegrityScan)
-	testenv.Contains(t, h.plugin("explain"), "last scan", "before you change any file")
+	expect.Equal(t, "the request", h.maintain(request), v1alpha1.ReasonIntegrityScan)
+	expect.Contains(t, h.plugin("explain"), "last scan", "before you change any file")
 	h.clock.Step(h.control())
 	h.control()
-	testenv.Equal(t, "the request", h.maintain(request), v1alpha1.ConditionDrained)
+	expect.Equal(t, "the request", h.maintain(request), v1alpha1.ConditionDrained)
 
 	cluster.ForceDelete(t, h.policy)
 	h.control()
-	testenv.Equal(t, "the request on a node that is not scanned", h.maintain(request), v1alpha1.ConditionDrained)
+	expect.Equal(t, "the request on a node that is not scanned", h.maintain(request), v1alpha1.ConditionDrained)
 }
 
 func TestAnUpdateOverScansThatFailNeedsAPerson(t *testing.T) {
@@ -320,7 +321,7 @@ func TestTamperingIsStillNamedAfterAnUpdateGoesWrong(t *testing.T) {
 			spoil(h)
 			h.control()
 			h.scan()
-			testenv.Equal(t, "added earlier", lo.FromPtr(h.record().Status.Earlier).Added.Paths, []string{"/etc/z-backdoor"})
+			expect.Equal(t, "added earlier", lo.FromPtr(h.record().Status.Earlier).Added.Paths, []string{"/etc/z-backdoor"})
 		})
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/karpenter"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -56,11 +57,11 @@ func TestSwapLifecycle(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			before := slices.Clone(tc.given)
 			swapped, err := karpenter.SwapLifecycle(tc.given, clk, cluster.Client, &testenv.Cloud{}, &testenv.Recorder{})
-			testenv.ErrorHas(t, err, tc.err)
-			testenv.Equal(t, "the argument is unchanged", slices.Equal(tc.given, before), true)
+			expect.ErrorHas(t, err, tc.err)
+			expect.Equal(t, "the argument is unchanged", slices.Equal(tc.given, before), true)
 			if tc.err == "" {
 				_, ours := swapped[0].(*lifecycle.Controller)
-				testenv.Equal(t, "ours, kept, replaced", []bool{ours, swapped[1] == other, swapped[2] != health}, []bool{true, true, true})
+				expect.Equal(t, "ours, kept, replaced", []bool{ours, swapped[1] == other, swapped[2] != health}, []bool{true, true, true})
 			}
 		})
 	}
@@ -69,7 +70,7 @@ func TestSwapLifecycle(t *testing.T) {
 func TestTheSwappedControllersShareRegistrationHealth(t *testing.T) {
 	claims, health, _ := stock()
 	swapped, err := karpenter.SwapLifecycle([]controller.Controller{claims, health}, clk, cluster.Client, &testenv.Cloud{}, &testenv.Recorder{})
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	ours, _ := swapped[0].(*lifecycle.Controller)
 	theirs, _ := swapped[1].(*registrationhealth.Controller)
 
@@ -82,18 +83,18 @@ func TestTheSwappedControllersShareRegistrationHealth(t *testing.T) {
 		p.StatusConditions().SetFalse(v1.ConditionTypeNodeRegistrationHealthy, "RegistrationFailed", "")
 	})
 	_, err = theirs.Reconcile(t.Context(), testenv.Current(t, &cluster, pool))
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 
 	// With a record of its own, the lifecycle would call the pool healthy on one success.
 	claim := testenv.InPool(testenv.Claim(), pool)
 	cluster.Create(t, claim)
 	_, err = ours.Reconcile(t.Context(), claim)
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	cluster.Create(t, testenv.Node(claim.Status.ProviderID))
 	_, err = ours.Reconcile(t.Context(), claim)
-	testenv.Must(t, err)
-	testenv.Equal(t, "registered", claim.StatusConditions().IsTrue(v1.ConditionTypeRegistered), true)
-	testenv.Equal(t, "health", testenv.Condition(testenv.Current(t, &cluster, pool), v1.ConditionTypeNodeRegistrationHealthy).Reason, "RegistrationFailed")
+	expect.NoError(t, err)
+	expect.Equal(t, "registered", claim.StatusConditions().IsTrue(v1.ConditionTypeRegistered), true)
+	expect.Equal(t, "health", testenv.Condition(testenv.Current(t, &cluster, pool), v1.ConditionTypeNodeRegistrationHealthy).Reason, "RegistrationFailed")
 }
 
 func TestOneManagerRefusesBothLifecycles(t *testing.T) {
@@ -104,14 +105,14 @@ func TestOneManagerRefusesBothLifecycles(t *testing.T) {
 		claims.Register(karpenterctx.Ensure(t.Context()), mgr),
 		lifecycle.NewController(clk, mgr.GetClient(), &testenv.Cloud{}, &testenv.Recorder{}).Register(t.Context(), mgr),
 	)
-	testenv.ErrorHas(t, err, "nodeclaim.lifecycle already exists")
+	expect.ErrorHas(t, err, "nodeclaim.lifecycle already exists")
 }
 
 // This test binary links Karpenter's lifecycle package, so the metrics are the ones that it registered.
 func TestRegisterTerminationLetsDeletionFinish(t *testing.T) {
 	mgr, cloud, recorder := testenv.NewManager(t, cluster.Config), &testenv.Cloud{}, &testenv.Recorder{}
-	testenv.Must(t, lifecycle.NewController(clk, mgr.GetClient(), cloud, recorder).Register(t.Context(), mgr))
-	testenv.Must(t, karpenter.RegisterTermination(t.Context(), mgr, clk, cloud, recorder))
+	expect.NoError(t, lifecycle.NewController(clk, mgr.GetClient(), cloud, recorder).Register(t.Context(), mgr))
+	expect.NoError(t, karpenter.RegisterTermination(t.Context(), mgr, clk, cloud, recorder))
 	testenv.StartManager(t, mgr)
 
 	pool := testenv.Pool()
@@ -125,14 +126,14 @@ func TestRegisterTerminationLetsDeletionFinish(t *testing.T) {
 	testenv.EditStatus(t, &cluster, pod, func(p *corev1.Pod) { p.Status.Phase = corev1.PodRunning })
 	testenv.AwaitReason(t, &cluster, claim, v1.ConditionTypeInitialized, v1.ConditionTypeInitialized)
 
-	testenv.Must(t, cluster.Client.Delete(t.Context(), claim))
+	expect.NoError(t, cluster.Client.Delete(t.Context(), claim))
 	testenv.Eventually(t, func() error {
 		if testenv.Current(t, &cluster, pod).DeletionTimestamp.IsZero() {
 			return errors.New("the pod has not been evicted")
 		}
 		return nil
 	})
-	testenv.Equal(t, "instances while the pod stops", len(cloud.Instances()), 1)
+	expect.Equal(t, "instances while the pod stops", len(cloud.Instances()), 1)
 
 	cluster.ForceDelete(t, pod)
 	testenv.Eventually(t, func() error {
@@ -141,5 +142,5 @@ func TestRegisterTerminationLetsDeletionFinish(t *testing.T) {
 		}
 		return errors.Join(cluster.Gone(t, node), cluster.Gone(t, claim))
 	})
-	testenv.Equal(t, "instances", len(cloud.Instances()), 0)
+	expect.Equal(t, "instances", len(cloud.Instances()), 0)
 }

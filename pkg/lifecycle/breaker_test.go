@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -35,7 +36,7 @@ func (r *rig) misses(on corev1.Taint) (kept *v1.NodeClaim) {
 func (r *rig) trip() *v1.NodeClaim {
 	r.t.Helper()
 	kept := []*v1.NodeClaim{r.misses(cni), r.misses(cni), r.misses(cni)}
-	testenv.Equal(r.t, "kept", lo.Map(kept, func(c *v1.NodeClaim, _ int) bool { return c != nil }), []bool{false, false, true})
+	expect.Equal(r.t, "kept", lo.Map(kept, func(c *v1.NodeClaim, _ int) bool { return c != nil }), []bool{false, false, true})
 	r.expectBreaker(true)
 	return kept[2]
 }
@@ -43,22 +44,22 @@ func (r *rig) trip() *v1.NodeClaim {
 func (r *rig) expectBreaker(open bool) {
 	r.t.Helper()
 	condition := testenv.Condition(current(r.t, r.pool), v1alpha1.ConditionBreakerOpen)
-	testenv.Equal(r.t, "the pool says open", condition.Status == metav1.ConditionTrue, open)
-	testenv.Equal(r.t, "the metric says open", r.metric("slipway_nodepools_breaker_open") == 1, open)
+	expect.Equal(r.t, "the pool says open", condition.Status == metav1.ConditionTrue, open)
+	expect.Equal(r.t, "the metric says open", r.metric("slipway_nodepools_breaker_open") == 1, open)
 }
 
 func TestTheBreakerKeepsANodeSaysWhyAndSurvivesARestart(t *testing.T) {
 	r := newRig(t, halfHour)
 	kept := r.trip()
-	testenv.Contains(t, testenv.Condition(current(t, r.pool), v1alpha1.ConditionBreakerOpen).Message, "3 nodes in a row", cni.Key)
+	expect.Contains(t, testenv.Condition(current(t, r.pool), v1alpha1.ConditionBreakerOpen).Message, "3 nodes in a row", cni.Key)
 
 	r.restart()
 	r.writes = nil
 	r.clock.Step(20 * time.Minute)
 	r.reconcile(kept)
-	testenv.Equal(t, "writes", r.writes, nil)
-	testenv.Equal(t, "one stuck on something else is kept too", r.misses(csi) != nil, true)
-	testenv.Equal(t, "events", len(r.recorder.Messages("BreakerOpen")), 1)
+	expect.Equal(t, "writes", r.writes, nil)
+	expect.Equal(t, "one stuck on something else is kept too", r.misses(csi) != nil, true)
+	expect.Equal(t, "events", len(r.recorder.Messages("BreakerOpen")), 1)
 	r.expectBreaker(true)
 }
 
@@ -127,7 +128,7 @@ func TestTheBreakerCloses(t *testing.T) {
 			tc.change(r, class)
 			r.reconcile(kept)
 			r.expectBreaker(!tc.closes)
-			testenv.Equal(t, "the kept node is replaced", r.deleting(kept), tc.closes)
+			expect.Equal(t, "the kept node is replaced", r.deleting(kept), tc.closes)
 		})
 	}
 }
@@ -147,9 +148,9 @@ func TestNodesKeptFromBeforeAFixDoNotOpenTheBreakerAgain(t *testing.T) {
 				return lo.CountBy(claims, r.deleting)
 			}
 			r.clock.Step(30 * time.Minute)
-			testenv.Equal(t, "replaced out of a burst", judge(), 2)
+			expect.Equal(t, "replaced out of a burst", judge(), 2)
 			testenv.Edit(t, &cluster, r.pool, fix)
-			testenv.Equal(t, "replaced after the fix", judge(), 5)
+			expect.Equal(t, "replaced after the fix", judge(), 5)
 			r.expectBreaker(false)
 		})
 	}
@@ -170,7 +171,7 @@ func TestClaimsThatWaitForTheFleetLimitDoNotWriteToTheirPool(t *testing.T) {
 	for _, claim := range claims[5:] {
 		r.reconcile(claim)
 	}
-	testenv.Equal(t, "writes", r.writes, nil)
+	expect.Equal(t, "writes", r.writes, nil)
 	r.expectDeletionAfter(claims[5], time.Minute)
 }
 
@@ -181,7 +182,7 @@ func TestAnOpenBreakerLetsOneTrialThroughEachHour(t *testing.T) {
 	r.clock.Step(2 * time.Hour)
 	r.reconcile(first)
 	r.reconcile(second)
-	testenv.Equal(t, "deleted", []bool{r.deleting(first), r.deleting(second)}, []bool{true, false})
+	expect.Equal(t, "deleted", []bool{r.deleting(first), r.deleting(second)}, []bool{true, false})
 	r.expectDeletionAfter(second, time.Hour)
 
 	// The trial's replacement fails too, and is kept for a whole hour of its own.
@@ -196,8 +197,8 @@ func TestAStoredBreakerIsRead(t *testing.T) {
 	r.annotatePool(v1alpha1.BreakerAnnotation, fmt.Sprintf(
 		`{"config":{"pool":1,"class":0},"blocker":"the stored blocker","since":"2026-01-01T00:00:00Z","allowed":["a","b"],"nextTrial":%q,"closed":"2025-01-01T00:00:00Z"}`,
 		r.clock.Now().Add(time.Hour).UTC().Format(time.RFC3339)))
-	testenv.Equal(t, "kept", r.misses(cni) != nil, true)
-	testenv.Contains(t, testenv.Condition(current(t, r.pool), v1alpha1.ConditionBreakerOpen).Message, "the stored blocker")
+	expect.Equal(t, "kept", r.misses(cni) != nil, true)
+	expect.Contains(t, testenv.Condition(current(t, r.pool), v1alpha1.ConditionBreakerOpen).Message, "the stored blocker")
 }
 
 func TestTheWatchdogReplacesAnotherControllersNodesAndWritesNoneOfTheirConditions(t *testing.T) {
@@ -213,9 +214,9 @@ func TestTheWatchdogReplacesAnotherControllersNodesAndWritesNoneOfTheirCondition
 	for _, claim := range claims {
 		r.reconcile(claim)
 	}
-	testenv.Equal(t, "deleted", lo.Map(claims, func(c *v1.NodeClaim, _ int) bool { return r.deleting(c) }), []bool{false, false, true, true, false})
-	testenv.Equal(t, "kinds of write", lo.Uniq(r.writes), []string{"patch NodePool", "delete NodeClaim", "patch NodePool/status"})
-	testenv.Equal(t, "the pool's other conditions", current(t, r.pool).Status.Conditions[:len(before)], before)
+	expect.Equal(t, "deleted", lo.Map(claims, func(c *v1.NodeClaim, _ int) bool { return r.deleting(c) }), []bool{false, false, true, true, false})
+	expect.Equal(t, "kinds of write", lo.Uniq(r.writes), []string{"patch NodePool", "delete NodeClaim", "patch NodePool/status"})
+	expect.Equal(t, "the pool's other conditions", current(t, r.pool).Status.Conditions[:len(before)], before)
 	r.expectBreaker(true)
 
 	// The owning Karpenter notes a change of the class on the pool.
@@ -231,5 +232,5 @@ func TestTheWatchdogSparesANodeThatOnlyItsOwnerHasNotLookedAt(t *testing.T) {
 	r.subject = lifecycle.NewWatchdog(r.clock, r.kube, r.recorder, halfHour)
 	r.clock.Step(time.Hour)
 	r.reconcile(claim)
-	testenv.Equal(t, "deleting", r.deleting(claim), false)
+	expect.Equal(t, "deleting", r.deleting(claim), false)
 }

@@ -13,6 +13,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -58,7 +59,7 @@ func TestSlowCallsDoNotHoldUpAPoolsOtherClaims(t *testing.T) {
 		testenv.AwaitReason(t, &cluster, claim, initialized, initialized)
 	}
 	for _, claim := range claims[more:] {
-		testenv.Must(t, cluster.Client.Delete(t.Context(), claim))
+		expect.NoError(t, cluster.Client.Delete(t.Context(), claim))
 	}
 	allCall("Delete")
 }
@@ -79,8 +80,8 @@ func TestATrimmedCacheLosesNothingOnTheServer(t *testing.T) {
 	testenv.Eventually(t, func() error {
 		return errors.Join(mgr.GetCache().Get(t.Context(), client.ObjectKeyFromObject(node), cachedNode), mgr.GetCache().Get(t.Context(), client.ObjectKeyFromObject(pod), cachedPod))
 	})
-	testenv.Equal(t, "cached images, managed fields, variables and ports",
+	expect.Equal(t, "cached images, managed fields, variables and ports",
 		[]int{len(cachedNode.Status.Images), len(cachedNode.ManagedFields), len(cachedPod.Spec.Containers[0].Env), len(cachedPod.Spec.Containers[0].Ports)}, []int{0, 0, 0, 1})
-	testenv.Equal(t, "stored images", stored.Status.Images, node.Status.Images)
-	testenv.Equal(t, "there are stored managed fields", len(stored.ManagedFields) > 0, true)
+	expect.Equal(t, "stored images", stored.Status.Images, node.Status.Images)
+	expect.Equal(t, "there are stored managed fields", len(stored.ManagedFields) > 0, true)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -54,17 +55,17 @@ func TestTheIntentIsStoredBeforeCreateAndGoneAfter(t *testing.T) {
 					UID     string
 					Attempt int
 				}
-				testenv.Must(t, json.Unmarshal([]byte(current(t, claim).Annotations[v1alpha1.LaunchIntentAnnotation]), &stored))
-				testenv.Equal(t, "intent", fmt.Sprint(stored), fmt.Sprintf("{%s 1}", claim.UID))
-				testenv.Equal(t, "writes so far", r.writes, []string{"patch NodeClaim"})
+				expect.NoError(t, json.Unmarshal([]byte(current(t, claim).Annotations[v1alpha1.LaunchIntentAnnotation]), &stored))
+				expect.Equal(t, "intent", fmt.Sprint(stored), fmt.Sprintf("{%s 1}", claim.UID))
+				expect.Equal(t, "writes so far", r.writes, []string{"patch NodeClaim"})
 				return nil
 			}
 			claim := testenv.Claim()
 			claim.Finalizers = tc.finalizers
 			claim = r.launch(claim)
 			r.expect(claim, launched, launched)
-			testenv.Equal(t, "annotations", claim.Annotations, nil)
-			testenv.Equal(t, "lists", r.cloud.Lists(), 0)
+			expect.Equal(t, "annotations", claim.Annotations, nil)
+			expect.Equal(t, "lists", r.cloud.Lists(), 0)
 		})
 	}
 }
@@ -99,16 +100,16 @@ func TestAnInstanceIsAdoptedOrTerminatedWhereverItsLaunchWasCutShort(t *testing.
 					if deleted {
 						r.delete(claim)
 						r.untilGone(claim)
-						testenv.Equal(t, "instances", len(r.cloud.InstancesOf(claim.UID)), 0)
+						expect.Equal(t, "instances", len(r.cloud.InstancesOf(claim.UID)), 0)
 					} else {
 						r.untilTrue(claim, launched)
 						claim = current(t, claim)
-						testenv.Equal(t, "providerID", claim.Status.ProviderID, r.cloud.InstancesOf(claim.UID)[0].Status.ProviderID)
-						testenv.Equal(t, "zone", claim.Labels[corev1.LabelTopologyZone], "zone-a")
-						testenv.Equal(t, "annotations", claim.Annotations, nil)
+						expect.Equal(t, "providerID", claim.Status.ProviderID, r.cloud.InstancesOf(claim.UID)[0].Status.ProviderID)
+						expect.Equal(t, "zone", claim.Labels[corev1.LabelTopologyZone], "zone-a")
+						expect.Equal(t, "annotations", claim.Annotations, nil)
 					}
-					testenv.Equal(t, "launches", r.cloud.Launches(), 2)
-					testenv.Equal(t, "the bystander's instances", len(r.cloud.InstancesOf(bystander.UID)), 1)
+					expect.Equal(t, "launches", r.cloud.Launches(), 2)
+					expect.Equal(t, "the bystander's instances", len(r.cloud.InstancesOf(bystander.UID)), 1)
 				})
 			}
 		}
@@ -140,7 +141,7 @@ func TestALaunchIsRetriedOnlyOnceAbsenceIsProven(t *testing.T) {
 			if tc.wait > 0 {
 				r.fail(claim)
 			}
-			testenv.Equal(t, "wait", r.untilTrue(claim, launched), tc.wait)
+			expect.Equal(t, "wait", r.untilTrue(claim, launched), tc.wait)
 		})
 	}
 }
@@ -152,7 +153,7 @@ func TestAListBegunWhileItSettlesProvesNothing(t *testing.T) {
 	r.fail(claim)
 	r.cloud.BeforeList = func() error { r.clock.Step(time.Minute); return nil }
 	r.untilTrue(claim, launched)
-	testenv.Equal(t, "launches", r.cloud.Launches(), 1)
+	expect.Equal(t, "launches", r.cloud.Launches(), 1)
 }
 
 func TestAListThatFailsProvesNothing(t *testing.T) {
@@ -165,7 +166,7 @@ func TestAListThatFailsProvesNothing(t *testing.T) {
 		r.clock.Step(time.Minute)
 	}
 	r.expect(claim, launched, "LaunchUnconfirmed")
-	testenv.Equal(t, "launches", r.cloud.Launches(), 1)
+	expect.Equal(t, "launches", r.cloud.Launches(), 1)
 }
 
 func TestOneListServesAllClaims(t *testing.T) {
@@ -179,7 +180,7 @@ func TestOneListServesAllClaims(t *testing.T) {
 		r.reconcile(claim)
 		r.expect(claim, launched, launched)
 	}
-	testenv.Equal(t, "lists and launches", []int{r.cloud.Lists(), r.cloud.Launches()}, []int{1, 20})
+	expect.Equal(t, "lists and launches", []int{r.cloud.Lists(), r.cloud.Launches()}, []int{1, 20})
 }
 
 func TestAnotherClaimsInstanceIsNeverTaken(t *testing.T) {
@@ -208,7 +209,7 @@ func TestAnotherClaimsInstanceIsNeverTaken(t *testing.T) {
 			r.fail(claim)
 			r.cloud.BeforeCreate = nil
 			r.untilTrue(claim, launched)
-			testenv.Equal(t, "its own, and all", []int{len(r.cloud.InstancesOf(claim.UID)), len(r.cloud.Instances())}, []int{1, 2})
+			expect.Equal(t, "its own, and all", []int{len(r.cloud.InstancesOf(claim.UID)), len(r.cloud.Instances())}, []int{1, 2})
 		})
 	}
 }
@@ -220,7 +221,7 @@ func TestASecondInstanceFromAProviderSlowerThanDeclaredIsTerminated(t *testing.T
 	r.until(claim, func() bool { return r.cloud.Launches() == 2 })
 	r.clock.Step(time.Minute)
 	r.reconcile(claim)
-	testenv.Equal(t, "instances", lo.Map(r.cloud.Instances(), func(i *v1.NodeClaim, _ int) string { return i.Status.ProviderID }),
+	expect.Equal(t, "instances", lo.Map(r.cloud.Instances(), func(i *v1.NodeClaim, _ int) string { return i.Status.ProviderID }),
 		[]string{current(t, claim).Status.ProviderID})
 }
 
@@ -235,7 +236,7 @@ func TestAnInstanceIsTerminatedWhileNoStatusCanBeWritten(t *testing.T) {
 				r.restart()
 			}
 			r.untilGone(claim)
-			testenv.Equal(t, "launches and instances", []int{r.cloud.Launches(), len(r.cloud.Instances())}, []int{1, 0})
+			expect.Equal(t, "launches and instances", []int{r.cloud.Launches(), len(r.cloud.Instances())}, []int{1, 0})
 		})
 	}
 }
@@ -253,7 +254,7 @@ func TestAClaimDeletedDuringCreateLeavesNoInstance(t *testing.T) {
 			r.cloud.AfterCreate = func(claim *v1.NodeClaim) error { r.delete(claim); return reply }
 			claim := r.create(testenv.Claim())
 			r.untilGone(claim)
-			testenv.Equal(t, "launches and instances", []int{r.cloud.Launches(), len(r.cloud.Instances())}, []int{1, 0})
+			expect.Equal(t, "launches and instances", []int{r.cloud.Launches(), len(r.cloud.Instances())}, []int{1, 0})
 		})
 	}
 }
@@ -265,7 +266,7 @@ func TestAnInstanceThatJoinsBeforeItsProviderShowsItIsTerminated(t *testing.T) {
 	r.delete(claim)
 	cluster.ForceDelete(t, node)
 	r.untilGone(claim)
-	testenv.Equal(t, "instances", len(r.cloud.Instances()), 0)
+	expect.Equal(t, "instances", len(r.cloud.Instances()), 0)
 }
 
 func TestANewInstanceThatNodeTerminationEndedIsNotWaitedFor(t *testing.T) {
@@ -276,7 +277,7 @@ func TestANewInstanceThatNodeTerminationEndedIsNotWaitedFor(t *testing.T) {
 	r.cloud.Kill(claim.Status.ProviderID)
 	cluster.ForceDelete(t, node)
 	r.reconcile(claim)
-	testenv.Must(t, cluster.Gone(t, claim))
+	expect.NoError(t, cluster.Gone(t, claim))
 }
 
 func TestAPendingLaunchSurvivesARestartAndHoldsNoWorker(t *testing.T) {
@@ -295,7 +296,7 @@ func TestAPendingLaunchSurvivesARestartAndHoldsNoWorker(t *testing.T) {
 			r.cloud.Pending, r.cloud.Lag = true, tc.lag
 			claim := r.create(testenv.Claim())
 			for minute := range 3 {
-				testenv.Equal(t, "poll", r.reconcile(claim).RequeueAfter, 5*time.Second)
+				expect.Equal(t, "poll", r.reconcile(claim).RequeueAfter, 5*time.Second)
 				r.expect(claim, launched, "LaunchPending")
 				if r.clock.Step(time.Minute); minute == 0 {
 					r.restart()
@@ -304,13 +305,13 @@ func TestAPendingLaunchSurvivesARestartAndHoldsNoWorker(t *testing.T) {
 			if tc.deleted {
 				r.delete(claim)
 				r.untilGone(claim)
-				testenv.Equal(t, "instances", len(r.cloud.Instances()), 0)
+				expect.Equal(t, "instances", len(r.cloud.Instances()), 0)
 			} else {
 				r.cloud.Resolve()
 				r.reconcile(claim)
-				testenv.Equal(t, "providerID", current(t, claim).Status.ProviderID, r.cloud.Instances()[0].Status.ProviderID)
+				expect.Equal(t, "providerID", current(t, claim).Status.ProviderID, r.cloud.Instances()[0].Status.ProviderID)
 			}
-			testenv.Equal(t, "launches", r.cloud.Launches(), 1)
+			expect.Equal(t, "launches", r.cloud.Launches(), 1)
 		})
 	}
 }
@@ -324,7 +325,7 @@ func TestAPendingLaunchThatFailsIsNotWaitedForAgain(t *testing.T) {
 	r.cloud.BeforeCreate = func(*v1.NodeClaim) error { return cloudprovider.NewInsufficientCapacityError(errInjected) }
 	start := r.clock.Now()
 	r.untilGone(claim)
-	testenv.Equal(t, "it took under a minute", r.clock.Since(start) < time.Minute, true)
+	expect.Equal(t, "it took under a minute", r.clock.Since(start) < time.Minute, true)
 }
 
 func TestAStaleCopyAtANewLeaderLaunchesNothing(t *testing.T) {
@@ -338,8 +339,8 @@ func TestAStaleCopyAtANewLeaderLaunchesNothing(t *testing.T) {
 	r.restart()
 	for range 3 {
 		_, err := r.subject.Reconcile(t.Context(), stale.DeepCopy())
-		testenv.Must(t, err)
+		expect.NoError(t, err)
 		r.clock.Step(time.Minute)
 	}
-	testenv.Equal(t, "launches", r.cloud.Launches(), 1)
+	expect.Equal(t, "launches", r.cloud.Launches(), 1)
 }

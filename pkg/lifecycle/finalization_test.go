@@ -9,6 +9,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -19,22 +20,22 @@ func TestFinalizationDrainsThenTerminatesThenReleases(t *testing.T) {
 
 	r.reconcile(claim)
 	r.reconcile(claim)
-	testenv.Equal(t, "the node is being deleted", current(t, node).DeletionTimestamp.IsZero(), false)
-	testenv.Equal(t, "instances while it drains", len(r.cloud.Instances()), 1)
+	expect.Equal(t, "the node is being deleted", current(t, node).DeletionTimestamp.IsZero(), false)
+	expect.Equal(t, "instances while it drains", len(r.cloud.Instances()), 1)
 
 	cluster.ForceDelete(t, node)
 	r.cloud.BeforeDelete = always(errInjected)
 	r.fail(claim)
 	r.cloud.BeforeDelete = nil
-	testenv.Equal(t, "poll", r.reconcile(claim).RequeueAfter, 5*time.Second)
+	expect.Equal(t, "poll", r.reconcile(claim).RequeueAfter, 5*time.Second)
 	r.expect(claim, v1.ConditionTypeInstanceTerminating, v1.ConditionTypeInstanceTerminating)
 
 	r.reconcile(claim)
-	testenv.Must(t, cluster.Gone(t, claim))
-	testenv.Equal(t, "instances", len(r.cloud.Instances()), 0)
-	testenv.Equal(t, "terminated", r.metric("karpenter_nodeclaims_terminated_total", "spot", "zone-a"), 1)
-	testenv.Equal(t, "claim durations", r.metric("karpenter_nodeclaims_termination_duration_seconds"), 1)
-	testenv.Equal(t, "instance durations", r.metric("karpenter_nodeclaims_instance_termination_duration_seconds"), 1)
+	expect.NoError(t, cluster.Gone(t, claim))
+	expect.Equal(t, "instances", len(r.cloud.Instances()), 0)
+	expect.Equal(t, "terminated", r.metric("karpenter_nodeclaims_terminated_total", "spot", "zone-a"), 1)
+	expect.Equal(t, "claim durations", r.metric("karpenter_nodeclaims_termination_duration_seconds"), 1)
+	expect.Equal(t, "instance durations", r.metric("karpenter_nodeclaims_instance_termination_duration_seconds"), 1)
 }
 
 func TestTerminationGracePeriod(t *testing.T) {
@@ -64,8 +65,8 @@ func TestTerminationGracePeriod(t *testing.T) {
 			if tc.stamped {
 				want, events = claim.DeletionTimestamp.Add(time.Hour).UTC().Format(time.RFC3339), 1
 			}
-			testenv.Equal(t, "end", claim.Annotations[key], want)
-			testenv.Equal(t, "events", len(r.recorder.Messages("TerminationGracePeriodExpiring")), events)
+			expect.Equal(t, "end", claim.Annotations[key], want)
+			expect.Equal(t, "events", len(r.recorder.Messages("TerminationGracePeriodExpiring")), events)
 		})
 	}
 }
@@ -91,8 +92,8 @@ func TestFinalizationDrainsOnlyNodesThatMayRunPods(t *testing.T) {
 			}
 			r.delete(claim)
 			r.reconcile(claim)
-			testenv.Equal(t, "drained", !current(t, node).DeletionTimestamp.IsZero(), tc.drained)
-			testenv.Equal(t, "the instance waits for the drain", len(r.cloud.Instances()) == 1, tc.drained)
+			expect.Equal(t, "drained", !current(t, node).DeletionTimestamp.IsZero(), tc.drained)
+			expect.Equal(t, "the instance waits for the drain", len(r.cloud.Instances()) == 1, tc.drained)
 		})
 	}
 }
@@ -107,8 +108,8 @@ func TestFinalizationLeavesOtherFinalizers(t *testing.T) {
 		testenv.Edit(t, &cluster, claim, func(c *v1.NodeClaim) { c.Finalizers = c.Finalizers[1:] })
 	})
 	r.reconcile(claim)
-	testenv.Equal(t, "finalizers", current(t, claim).Finalizers, []string{"example.com/second"})
-	testenv.Equal(t, "terminated", r.metric("karpenter_nodeclaims_terminated_total"), 1)
+	expect.Equal(t, "finalizers", current(t, claim).Finalizers, []string{"example.com/second"})
+	expect.Equal(t, "terminated", r.metric("karpenter_nodeclaims_terminated_total"), 1)
 }
 
 func TestDeletionWaitsWhileTheProviderCannotSayWhetherThereIsAnInstance(t *testing.T) {
@@ -117,7 +118,7 @@ func TestDeletionWaitsWhileTheProviderCannotSayWhetherThereIsAnInstance(t *testi
 	r.cloud.BeforeList = func() error { return errInjected }
 	r.delete(claim)
 	r.fail(claim)
-	testenv.Equal(t, "finalizers", current(t, claim).Finalizers, []string{v1.TerminationFinalizer})
+	expect.Equal(t, "finalizers", current(t, claim).Finalizers, []string{v1.TerminationFinalizer})
 }
 
 func TestTheInstanceOfAClaimThatVanishesDuringCreateIsTerminated(t *testing.T) {
@@ -127,7 +128,7 @@ func TestTheInstanceOfAClaimThatVanishesDuringCreateIsTerminated(t *testing.T) {
 		return nil
 	}
 	r.reconcile(r.create(testenv.Claim()))
-	testenv.Equal(t, "launches and instances", []int{r.cloud.Launches(), len(r.cloud.Instances())}, []int{1, 0})
+	expect.Equal(t, "launches and instances", []int{r.cloud.Launches(), len(r.cloud.Instances())}, []int{1, 0})
 }
 
 func TestADeletionSaysWhatItWaitsForAndSinceWhen(t *testing.T) {
@@ -165,9 +166,9 @@ func TestADeletionSaysWhatItWaitsForAndSinceWhen(t *testing.T) {
 			r.restart()
 		}
 		waiting := testenv.Condition(current(t, claim), v1alpha1.ConditionDeletionWaiting)
-		testenv.Equal(t, "reason", waiting.Reason, stage.reason)
-		testenv.Contains(t, waiting.Message, stage.message)
-		testenv.Equal(t, "since", waiting.LastTransitionTime.Unix(), since)
+		expect.Equal(t, "reason", waiting.Reason, stage.reason)
+		expect.Contains(t, waiting.Message, stage.message)
+		expect.Equal(t, "since", waiting.LastTransitionTime.Unix(), since)
 	}
 }
 
@@ -178,6 +179,6 @@ func TestANodeThatNeverRegisteredIsLeftToTheGarbageCollector(t *testing.T) {
 	node := r.join(claim)
 	r.untilGone(claim)
 	node = current(t, node)
-	testenv.Equal(t, "owner", node.OwnerReferences[0].UID, claim.UID)
-	testenv.Equal(t, "finalizers", node.Finalizers, nil)
+	expect.Equal(t, "owner", node.OwnerReferences[0].UID, claim.UID)
+	expect.Equal(t, "finalizers", node.Finalizers, nil)
 }

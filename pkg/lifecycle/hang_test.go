@@ -11,6 +11,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -29,7 +30,7 @@ func TestACreateThatHangsIsCutOffAtTheLaunchDeadline(t *testing.T) {
 		claim.CreationTimestamp.Time = start
 		kube := fake.NewClientBuilder().WithObjects(claim).WithStatusSubresource(claim).Build()
 		_, err := lifecycle.NewLaunch(clock.RealClock{}, kube, hanging{&testenv.Cloud{}}, &testenv.Recorder{}).Reconcile(t.Context(), claim)
-		testenv.ErrorHas(t, err, "deadline exceeded")
-		testenv.Equal(t, "time taken", time.Since(start), 5*time.Minute)
+		expect.ErrorHas(t, err, "deadline exceeded")
+		expect.Equal(t, "time taken", time.Since(start), 5*time.Minute)
 	})
 }

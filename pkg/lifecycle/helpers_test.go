@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -32,8 +33,8 @@ func TestStartupTaintsRemoved(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			blocker, removed := lifecycle.StartupTaintsRemoved(testenv.Node("", tc.taints...), tc.claim)
-			testenv.Equal(t, "blocker", blocker, tc.blocker)
-			testenv.Equal(t, "removed", removed, tc.blocker == nil)
+			expect.Equal(t, "blocker", blocker, tc.blocker)
+			expect.Equal(t, "removed", removed, tc.blocker == nil)
 		})
 	}
 }
@@ -53,8 +54,8 @@ func TestKnownEphemeralTaintsRemoved(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			blocker, removed := lifecycle.KnownEphemeralTaintsRemoved(testenv.Node("", csi, tc.taint))
-			testenv.Equal(t, "removed", removed, !tc.blocks)
-			testenv.Equal(t, "blocker", blocker, map[bool]*corev1.Taint{true: &tc.taint}[tc.blocks])
+			expect.Equal(t, "removed", removed, !tc.blocks)
+			expect.Equal(t, "blocker", blocker, map[bool]*corev1.Taint{true: &tc.taint}[tc.blocks])
 		})
 	}
 }
@@ -87,12 +88,12 @@ func TestRequestedResourcesRegistered(t *testing.T) {
 			claim.Spec.Resources.Requests = tc.requested
 			node := &corev1.Node{Status: corev1.NodeStatus{Capacity: tc.capacity, Allocatable: tc.allocatable}}
 			missing, ok := lifecycle.RequestedResourcesRegistered(node, claim)
-			testenv.Equal(t, "missing", missing, tc.missing)
-			testenv.Equal(t, "registered", ok, tc.missing == "")
+			expect.Equal(t, "missing", missing, tc.missing)
+			expect.Equal(t, "registered", ok, tc.missing == "")
 		})
 	}
 	_, ok := lifecycle.RequestedResourcesRegistered(&corev1.Node{}, nil)
-	testenv.Equal(t, "a nil claim is satisfied", ok, true)
+	expect.Equal(t, "a nil claim is satisfied", ok, true)
 }
 
 func TestPopulateNodeClaimDetails(t *testing.T) {
@@ -119,9 +120,9 @@ func TestPopulateNodeClaimDetails(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			claim := &v1.NodeClaim{ObjectMeta: tc.claim}
 			got := lifecycle.PopulateNodeClaimDetails(claim, &v1.NodeClaim{ObjectMeta: tc.retrieved, Status: details})
-			testenv.Equal(t, "the claim itself is returned", got == claim, true)
-			testenv.Equal(t, "metadata", got.ObjectMeta, tc.want)
-			testenv.Equal(t, "status", got.Status, details)
+			expect.Equal(t, "the claim itself is returned", got == claim, true)
+			expect.Equal(t, "metadata", got.ObjectMeta, tc.want)
+			expect.Equal(t, "status", got.Status, details)
 		})
 	}
 }
@@ -139,7 +140,7 @@ func TestLaunchEvents(t *testing.T) {
 		{"but not inside a character", lifecycle.NodeClassNotReadyEvent, strings.Repeat("x", 299) + "é!", "NodeClassNotReady", strings.Repeat("x", 299) + "..."},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			testenv.Equal(t, "event", tc.build(claim, errors.New(tc.cause)), events.Event{
+			expect.Equal(t, "event", tc.build(claim, errors.New(tc.cause)), events.Event{
 				InvolvedObject: claim, Type: "Warning", Reason: tc.reason, Message: "NodeClaim a event: " + tc.text, DedupeValues: []string{"uid"},
 			})
 		})

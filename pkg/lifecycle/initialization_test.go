@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -57,12 +58,12 @@ func TestInitializationGivesTheFirstReasonAndEveryBlocker(t *testing.T) {
 			r.reconcile(claim)
 
 			message := r.expect(claim, initialized, tc.reason)
-			testenv.Equal(t, "blockers", strings.TrimPrefix(message, "node "+node.Name+": "), strings.Join(tc.blockers, "; "))
-			testenv.Equal(t, "the node is labelled", current(t, node).Labels[v1.NodeInitializedLabelKey] == "true", tc.blockers == nil)
+			expect.Equal(t, "blockers", strings.TrimPrefix(message, "node "+node.Name+": "), strings.Join(tc.blockers, "; "))
+			expect.Equal(t, "the node is labelled", current(t, node).Labels[v1.NodeInitializedLabelKey] == "true", tc.blockers == nil)
 
 			r.writes = nil
 			r.reconcile(claim)
-			testenv.Equal(t, "writes while nothing changes", r.writes, nil)
+			expect.Equal(t, "writes while nothing changes", r.writes, nil)
 		})
 	}
 }
@@ -72,7 +73,7 @@ func TestInitializationReportsANodeThatWentAway(t *testing.T) {
 	claim, node := r.register(testenv.Claim(cni))
 	cluster.ForceDelete(t, node)
 	r.reconcile(claim)
-	testenv.Contains(t, r.expect(claim, initialized, "NodeNotFound"), claim.Status.ProviderID)
+	expect.Contains(t, r.expect(claim, initialized, "NodeNotFound"), claim.Status.ProviderID)
 }
 
 func TestAnImportersChecks(t *testing.T) {
@@ -98,10 +99,10 @@ func TestAnImportersChecks(t *testing.T) {
 			node := r.join(claim)
 			result, err := r.try(claim)
 
-			testenv.Equal(t, "failed", err != nil, tc.err != nil)
-			testenv.Contains(t, r.expect(claim, initialized, tc.reason), tc.message)
-			testenv.Equal(t, "asked again in five seconds", result.RequeueAfter == 5*time.Second, tc.found != nil)
-			testenv.Equal(t, "the check's edit of the node", current(t, node).Labels["example.com/scribble"], "")
+			expect.Equal(t, "failed", err != nil, tc.err != nil)
+			expect.Contains(t, r.expect(claim, initialized, tc.reason), tc.message)
+			expect.Equal(t, "asked again in five seconds", result.RequeueAfter == 5*time.Second, tc.found != nil)
+			expect.Equal(t, "the check's edit of the node", current(t, node).Labels["example.com/scribble"], "")
 		})
 	}
 }
@@ -145,11 +146,11 @@ func TestInitializationWaitsForDRADrivers(t *testing.T) {
 				cluster.Create(t, resourceSlice(map[bool]string{false: node.Name, true: "other"}[s.elsewhere], s.driver, s.generation, s.count))
 			}
 			_, err := r.subject.Reconcile(options.ToContext(t.Context(), &options.Options{IgnoreDRARequests: tc.draOff}), current(t, claim))
-			testenv.Must(t, err)
+			expect.NoError(t, err)
 
 			message := r.expect(claim, initialized, map[bool]string{true: initialized, false: "DRADriverPoolsNotPublished"}[tc.missing == nil])
-			testenv.Contains(t, message, tc.missing...)
-			testenv.Equal(t, "drivers named", strings.Count(message, "DRA driver"), len(tc.missing))
+			expect.Contains(t, message, tc.missing...)
+			expect.Equal(t, "drivers named", strings.Count(message, "DRA driver"), len(tc.missing))
 		})
 	}
 }

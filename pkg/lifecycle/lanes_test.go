@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -32,14 +33,14 @@ func TestStartedClaimsGoFirstAndOtherwiseEachInItsOrder(t *testing.T) {
 		name  string
 		fresh bool
 	}{{"first", true}, {"deleted meanwhile", true}, {"second", true}, {"started", false}, {"first", true}, {"deleted meanwhile", false}} {
-		testenv.Equal(t, booking.name+" may work", comes(l, booking.name, "a", booking.fresh), false)
+		expect.Equal(t, booking.name+" may work", comes(l, booking.name, "a", booking.fresh), false)
 	}
-	testenv.Equal(t, "another pool's claim may work", comes(l, "other", "b", true), true)
+	expect.Equal(t, "another pool's claim may work", comes(l, "other", "b", true), true)
 	for _, done := range working[:4] {
 		done.end()
 	}
-	testenv.Equal(t, "order", *woken, []string{"started", "deleted meanwhile", "first", "second"})
-	testenv.Equal(t, "a newcomer takes the room of those", comes(l, "newcomer", "a", false), false)
+	expect.Equal(t, "order", *woken, []string{"started", "deleted meanwhile", "first", "second"})
+	expect.Equal(t, "a newcomer takes the room of those", comes(l, "newcomer", "a", false), false)
 }
 
 func TestAFreshClaimIsOvertakenOnlySoOften(t *testing.T) {
@@ -53,14 +54,14 @@ func TestAFreshClaimIsOvertakenOnlySoOften(t *testing.T) {
 	for _, done := range working {
 		done.end()
 	}
-	testenv.Equal(t, "order", fmt.Sprint(*woken), "[0 1 2 x 3 4 5 y 6]")
+	expect.Equal(t, "order", fmt.Sprint(*woken), "[0 1 2 x 3 4 5 y 6]")
 }
 
 func TestAClaimThatMayHaveAnInstanceIsNotFresh(t *testing.T) {
 	claim := testenv.Claim()
-	testenv.Equal(t, "a new claim is fresh", isFresh(claim), true)
+	expect.Equal(t, "a new claim is fresh", isFresh(claim), true)
 	claim.Annotations = map[string]string{v1alpha1.LaunchIntentAnnotation: "{}"}
-	testenv.Equal(t, "one with an intent is", isFresh(claim), false)
+	expect.Equal(t, "one with an intent is", isFresh(claim), false)
 }
 
 func TestTheTurnOfAClaimThatHasVanishedPassesOn(t *testing.T) {
@@ -69,12 +70,12 @@ func TestTheTurnOfAClaimThatHasVanishedPassesOn(t *testing.T) {
 	comes(l, "next", "a", true)
 	working[0].end()
 	lo.Must(l.book("vanishes", "", false)).end()
-	testenv.Equal(t, "woken", *woken, []string{"vanishes", "next"})
+	expect.Equal(t, "woken", *woken, []string{"vanishes", "next"})
 
 	for _, done := range append(working[1:], lo.Must(l.book("next", "a", true))) {
 		done.end()
 	}
-	testenv.Equal(t, "lanes and bookings that are left", len(l.byPool)+len(l.booked), 0)
+	expect.Equal(t, "lanes and bookings that are left", len(l.byPool)+len(l.booked), 0)
 }
 
 func TestPassesThatAreAsideMakeRoomUpToThePoolsShare(t *testing.T) {
@@ -84,10 +85,10 @@ func TestPassesThatAreAsideMakeRoomUpToThePoolsShare(t *testing.T) {
 		pass.aside()
 		return pass
 	})
-	testenv.Equal(t, "one more may work", comes(l, "more", "a", true), false)
+	expect.Equal(t, "one more may work", comes(l, "more", "a", true), false)
 	aside[0].end()
-	testenv.Equal(t, "it may once one has ended", comes(l, "more", "a", true), true)
-	testenv.Equal(t, "passes at work", l.byPool["a"].working, 1)
+	expect.Equal(t, "it may once one has ended", comes(l, "more", "a", true), true)
+	expect.Equal(t, "passes at work", l.byPool["a"].working, 1)
 }
 
 func TestWaitingForATurnDoesNotResetTheBackoff(t *testing.T) {
@@ -97,5 +98,5 @@ func TestWaitingForATurnDoesNotResetTheBackoff(t *testing.T) {
 	retries.When(request)
 	comes(l, request.Name, "a", true)
 	retries.Forget(request)
-	testenv.Equal(t, "second delay", retries.When(request), 2*time.Second)
+	expect.Equal(t, "second delay", retries.When(request), 2*time.Second)
 }

@@ -8,21 +8,22 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestLaunchRecordsTheInstance(t *testing.T) {
 	r := newRig(t)
 	r.cloud.BeforeCreate = func(claim *v1.NodeClaim) error {
-		testenv.Equal(t, "finalizers stored before Create", current(t, claim).Finalizers, []string{v1.TerminationFinalizer})
+		expect.Equal(t, "finalizers stored before Create", current(t, claim).Finalizers, []string{v1.TerminationFinalizer})
 		return nil
 	}
 	claim := r.launch(testenv.Claim())
 
 	r.expect(claim, launched, launched)
-	testenv.Contains(t, r.expect(claim, registered, "NodeNotFound"), claim.Status.ProviderID)
-	testenv.Equal(t, "providerID", claim.Status.ProviderID, r.cloud.Instances()[0].Status.ProviderID)
-	testenv.Equal(t, "zone", claim.Labels[corev1.LabelTopologyZone], "zone-a")
+	expect.Contains(t, r.expect(claim, registered, "NodeNotFound"), claim.Status.ProviderID)
+	expect.Equal(t, "providerID", claim.Status.ProviderID, r.cloud.Instances()[0].Status.ProviderID)
+	expect.Equal(t, "zone", claim.Labels[corev1.LabelTopologyZone], "zone-a")
 }
 
 func TestLaunchErrorsGoOnTheClaim(t *testing.T) {
@@ -41,8 +42,8 @@ func TestLaunchErrorsGoOnTheClaim(t *testing.T) {
 			r.cloud.BeforeCreate = always(tc.cause)
 			claim := r.create(testenv.Claim())
 			r.fail(claim)
-			testenv.Equal(t, "message", r.expect(claim, launched, tc.reason), tc.message)
-			testenv.Equal(t, "deleting", r.deleting(claim), false)
+			expect.Equal(t, "message", r.expect(claim, launched, tc.reason), tc.message)
+			expect.Equal(t, "deleting", r.deleting(claim), false)
 		})
 	}
 }
@@ -62,12 +63,12 @@ func TestLaunchGivesUpWhatCannotSucceed(t *testing.T) {
 			r.cloud.BeforeList = func() error { return errInjected }
 			claim := r.launch(testenv.Claim())
 
-			testenv.Equal(t, "deleting", r.deleting(claim), true)
-			testenv.Equal(t, "events", len(r.recorder.Messages(tc.event)), 1)
-			testenv.Equal(t, "disruptions", r.metric("karpenter_nodeclaims_disrupted_total", tc.metric), 1)
+			expect.Equal(t, "deleting", r.deleting(claim), true)
+			expect.Equal(t, "events", len(r.recorder.Messages(tc.event)), 1)
+			expect.Equal(t, "disruptions", r.metric("karpenter_nodeclaims_disrupted_total", tc.metric), 1)
 			// A clear refusal leaves nothing to look for, so a failing List does not matter.
 			r.reconcile(claim)
-			testenv.Must(t, cluster.Gone(t, claim))
+			expect.NoError(t, cluster.Gone(t, claim))
 		})
 	}
 }
@@ -76,7 +77,7 @@ func TestLaunchWaitsForItsFinalizer(t *testing.T) {
 	r := newRig(t)
 	r.beforeWrite = failing("patch NodeClaim")
 	r.fail(r.create(testenv.Claim()))
-	testenv.Equal(t, "launches", r.cloud.Launches(), 0)
+	expect.Equal(t, "launches", r.cloud.Launches(), 0)
 }
 
 func TestClaimsOfAnotherProviderAreIgnored(t *testing.T) {
@@ -84,6 +85,6 @@ func TestClaimsOfAnotherProviderAreIgnored(t *testing.T) {
 	claim := testenv.Claim()
 	claim.Spec.NodeClassRef.Kind = "OtherNodeClass"
 	r.launch(claim)
-	testenv.Equal(t, "writes", r.writes, nil)
-	testenv.Equal(t, "launches", r.cloud.Launches(), 0)
+	expect.Equal(t, "writes", r.writes, nil)
+	expect.Equal(t, "launches", r.cloud.Launches(), 0)
 }

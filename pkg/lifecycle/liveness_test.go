@@ -10,6 +10,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -51,13 +52,13 @@ func TestDeadlines(t *testing.T) {
 			if result, err := r.try(claim); err == nil && (result.RequeueAfter <= 0 || result.RequeueAfter > 2*time.Second) {
 				t.Errorf("two seconds before the deadline the requeue is %s", result.RequeueAfter)
 			}
-			testenv.Equal(t, "deleted early", r.deleting(claim), false)
+			expect.Equal(t, "deleted early", r.deleting(claim), false)
 
 			r.clock.Step(2 * time.Second)
 			_, _ = r.try(claim)
-			testenv.Equal(t, "deleted on time", r.deleting(claim), true)
-			testenv.Equal(t, "disruptions", r.metric("karpenter_nodeclaims_disrupted_total"), 1)
-			testenv.Equal(t, "disruptions by reason", r.metric("karpenter_nodeclaims_disrupted_total", tc.reason), 1)
+			expect.Equal(t, "deleted on time", r.deleting(claim), true)
+			expect.Equal(t, "disruptions", r.metric("karpenter_nodeclaims_disrupted_total"), 1)
+			expect.Equal(t, "disruptions by reason", r.metric("karpenter_nodeclaims_disrupted_total", tc.reason), 1)
 		})
 	}
 }
@@ -69,7 +70,7 @@ func TestASlowLaunchLeavesTheWholeTimeToRegister(t *testing.T) {
 	r.reconcile(claim)
 	r.clock.Step(14 * time.Minute)
 	r.reconcile(claim)
-	testenv.Equal(t, "deleting", r.deleting(claim), false)
+	expect.Equal(t, "deleting", r.deleting(claim), false)
 }
 
 func TestADeadlineHoldsWhileTheStatusCannotBeWritten(t *testing.T) {
@@ -78,17 +79,17 @@ func TestADeadlineHoldsWhileTheStatusCannotBeWritten(t *testing.T) {
 	claim := r.stuckLaunching()
 	r.clock.Step(6 * time.Minute)
 	r.fail(claim)
-	testenv.Equal(t, "deleting", r.deleting(claim), true)
+	expect.Equal(t, "deleting", r.deleting(claim), true)
 }
 
 func TestANegativeTimeoutIsRefused(t *testing.T) {
 	r := newRig(t, lifecycle.WithTimeouts(lifecycle.Timeouts{Registration: -time.Minute}))
 	_, err := r.try(r.create(testenv.Claim()))
-	testenv.ErrorHas(t, err, "negative")
-	testenv.Equal(t, "writes", r.writes, nil)
+	expect.ErrorHas(t, err, "negative")
+	expect.Equal(t, "writes", r.writes, nil)
 
 	controller := lifecycle.NewController(r.clock, r.kube, r.cloud, r.recorder, r.options...)
-	testenv.ErrorHas(t, controller.Register(t.Context(), testenv.NewManager(t, cluster.Config)), "negative")
+	expect.ErrorHas(t, controller.Register(t.Context(), testenv.NewManager(t, cluster.Config)), "negative")
 }
 
 func TestTheInitializationDeadlineSparesANodeInUse(t *testing.T) {
@@ -118,7 +119,7 @@ func TestTheInitializationDeadlineSparesANodeInUse(t *testing.T) {
 			tc.prepare(t, node)
 			r.clock.Step(24 * time.Hour)
 			r.reconcile(claim)
-			testenv.Equal(t, "replaced", r.deleting(claim), tc.replaced)
+			expect.Equal(t, "replaced", r.deleting(claim), tc.replaced)
 		})
 	}
 }
@@ -148,6 +149,6 @@ func TestReplacementsAreLimitedAcrossTheFleet(t *testing.T) {
 				r.reconcile(claim)
 			}
 		}
-		testenv.Equal(t, "deleted", lo.CountBy(claims, r.deleting), round.deleted)
+		expect.Equal(t, "deleted", lo.CountBy(claims, r.deleting), round.deleted)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -43,8 +44,8 @@ func TestPoolHealthFollowsRecentOutcomes(t *testing.T) {
 				outcome(r)
 			}
 			condition := testenv.Condition(current(t, r.pool), healthy)
-			testenv.Equal(t, "reason", condition.Reason, tc.reason)
-			testenv.Equal(t, "healthy", condition.Status == metav1.ConditionTrue, tc.reason == healthy)
+			expect.Equal(t, "reason", condition.Reason, tc.reason)
+			expect.Equal(t, "healthy", condition.Status == metav1.ConditionTrue, tc.reason == healthy)
 		})
 	}
 }
@@ -60,7 +61,7 @@ func TestAFailedPoolWriteDelaysNoClaimAndIsRetried(t *testing.T) {
 	r.beforeWrite = once("patch NodePool/status", func() {
 		testenv.EditStatus(t, &cluster, r.pool, func(p *v1.NodePool) { p.StatusConditions().SetTrue(v1.ConditionTypeNodeClassReady) })
 	})
-	testenv.Equal(t, "a conflict requeues", r.reconcile(claim).RequeueAfter > 0, true)
+	expect.Equal(t, "a conflict requeues", r.reconcile(claim).RequeueAfter > 0, true)
 	r.reconcile(claim)
-	testenv.Equal(t, "both writers' conditions", current(t, r.pool).StatusConditions().IsTrue(healthy, v1.ConditionTypeNodeClassReady), true)
+	expect.Equal(t, "both writers' conditions", current(t, r.pool).StatusConditions().IsTrue(healthy, v1.ConditionTypeNodeClassReady), true)
 }

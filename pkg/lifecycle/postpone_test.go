@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -61,7 +62,7 @@ func TestWhichWritesMayWait(t *testing.T) {
 			p := launchedPass(tc.crowded)
 			tc.edit(p)
 			tc.also(p)
-			testenv.Equal(t, "it waits", p.postpone(), tc.waits)
+			expect.Equal(t, "it waits", p.postpone(), tc.waits)
 		})
 	}
 }
@@ -70,11 +71,11 @@ func TestAWriteWaitsNoLongerHoweverOftenItIsReplaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := launchedPass(false)
 		notes(p)
-		testenv.Equal(t, "it waits", p.postpone(), true)
+		expect.Equal(t, "it waits", p.postpone(), true)
 		<-time.After(holdOff / 2)
-		testenv.Equal(t, "it still waits", p.postpone(), true)
-		testenv.Equal(t, "time until the next pass", p.requeue, holdOff/2)
+		expect.Equal(t, "it still waits", p.postpone(), true)
+		expect.Equal(t, "time until the next pass", p.requeue, holdOff/2)
 		<-time.After(p.requeue)
-		testenv.Equal(t, "it waits after that", p.postpone(), false)
+		expect.Equal(t, "it waits after that", p.postpone(), false)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -41,6 +42,6 @@ func TestEveryWorkerLeavesAndNoneWaitsAtTheInnerQueueAsItIsShut(t *testing.T) {
 	}
 	testenv.Await(t, "workers at the inner queue", 1, inner.waiting.Load)
 	q.ShutDown()
-	testenv.Equal(t, "those that were there when it was shut", inner.whenShut.Load(), 0)
+	expect.Equal(t, "those that were there when it was shut", inner.whenShut.Load(), 0)
 	testenv.Await(t, "workers that have left", each, left.Load)
 }

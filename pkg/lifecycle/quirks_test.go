@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -21,7 +22,7 @@ func TestARefusalSaysNothingOfAnEarlierLaunch(t *testing.T) {
 	// The provider checks its class before it looks at its idempotency token.
 	r.cloud.BeforeCreate = always(cloudprovider.NewNodeClassNotReadyError(errInjected))
 	r.untilGone(claim)
-	testenv.Equal(t, "launches and instances", []int{r.cloud.Launches(), len(r.cloud.Instances())}, []int{1, 0})
+	expect.Equal(t, "launches and instances", []int{r.cloud.Launches(), len(r.cloud.Instances())}, []int{1, 0})
 }
 
 func TestDeleteMayLearnOfAnInstanceLaterThanListAndGet(t *testing.T) {
@@ -49,7 +50,7 @@ func TestDeleteMayLearnOfAnInstanceLaterThanListAndGet(t *testing.T) {
 			}
 			r.delete(claim)
 			r.untilGone(claim)
-			testenv.Equal(t, "instances", len(r.cloud.Instances()), 0)
+			expect.Equal(t, "instances", len(r.cloud.Instances()), 0)
 		})
 	}
 }
@@ -70,7 +71,7 @@ func TestAProviderMayUseItsContextAfterCreateHasReturned(t *testing.T) {
 	provider := &lingering{Cloud: r.cloud}
 	r.subject = lifecycle.NewController(r.clock, r.kube, provider, r.recorder)
 	r.untilTrue(r.create(testenv.Claim()), launched)
-	testenv.Must(t, provider.kept.Err())
+	expect.NoError(t, provider.kept.Err())
 }
 
 // overlappingPages lists each instance twice.
@@ -86,7 +87,7 @@ func TestAnInstanceThatIsListedTwiceIsNotItsOwnSurplus(t *testing.T) {
 	r.subject = lifecycle.NewController(r.clock, r.kube, overlappingPages{r.cloud}, r.recorder)
 	r.cloud.AfterCreate = always(errInjected)
 	r.untilTrue(r.create(testenv.Claim()), launched)
-	testenv.Equal(t, "instances", len(r.cloud.Instances()), 1)
+	expect.Equal(t, "instances", len(r.cloud.Instances()), 1)
 }
 
 func TestAMatcherCannotTakeAnInstanceThatCarriesAnotherClaimsIntent(t *testing.T) {
@@ -96,6 +97,6 @@ func TestAMatcherCannotTakeAnInstanceThatCarriesAnotherClaimsIntent(t *testing.T
 	r.fail(first)
 	r.fail(second)
 	r.untilTrue(second, launched)
-	testenv.Equal(t, "instances", len(r.cloud.Instances()), 2)
-	testenv.Equal(t, "providerID", current(t, second).Status.ProviderID, r.cloud.InstancesOf(second.UID)[0].Status.ProviderID)
+	expect.Equal(t, "instances", len(r.cloud.Instances()), 2)
+	expect.Equal(t, "providerID", current(t, second).Status.ProviderID, r.cloud.InstancesOf(second.UID)[0].Status.ProviderID)
 }

@@ -25,13 +25,14 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 // runController registers a controller with ctx on a plain manager, and starts that.
 func runController(ctx context.Context, t *testing.T, mgr manager.Manager, cloud *testenv.Cloud, opts ...lifecycle.Option) {
 	t.Helper()
-	testenv.Must(t, lifecycle.NewController(clock.RealClock{}, mgr.GetClient(), cloud, &testenv.Recorder{}, opts...).Register(ctx, mgr))
+	expect.NoError(t, lifecycle.NewController(clock.RealClock{}, mgr.GetClient(), cloud, &testenv.Recorder{}, opts...).Register(ctx, mgr))
 	testenv.StartManager(t, mgr)
 }
 
@@ -52,23 +53,23 @@ func TestTheAgentsTaintRemovalInitializesAClaim(t *testing.T) {
 	onNode := testenv.NewManager(t, cluster.Config)
 	socket := filepath.Join(testenv.SocketDir(t), "cni.sock")
 	remover := &agent.TaintRemover{Client: onNode.GetClient(), NodeName: node.Name, SocketPath: socket, Log: slog.New(slog.DiscardHandler)}
-	testenv.Must(t, remover.SetupWithManager(onNode))
+	expect.NoError(t, remover.SetupWithManager(onNode))
 	testenv.StartManager(t, onNode)
 
 	blocked := testenv.AwaitReason(t, &cluster, claim, initialized, "StartupTaintsExist")
-	testenv.Contains(t, testenv.Condition(blocked, initialized).Message, agent.DefaultTaintKey)
+	expect.Contains(t, testenv.Condition(blocked, initialized).Message, agent.DefaultTaintKey)
 
 	stop, err := fleet.ServeSocket(socket)
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	defer stop()
 	testenv.AwaitReason(t, &cluster, claim, "Ready", "Ready")
-	testenv.Equal(t, "taints", testenv.TaintKeys(current(t, node)), nil)
-	testenv.Equal(t, "label", current(t, node).Labels[v1.NodeInitializedLabelKey], "true")
+	expect.Equal(t, "taints", testenv.TaintKeys(current(t, node)), nil)
+	expect.Equal(t, "label", current(t, node).Labels[v1.NodeInitializedLabelKey], "true")
 }
 
 func TestRegisterAcceptsIndexesThatExist(t *testing.T) {
 	mgr := testenv.NewManager(t, cluster.Config)
-	testenv.Must(t, mgr.GetFieldIndexer().IndexField(t.Context(), &corev1.Node{}, "spec.providerID", func(o client.Object) []string {
+	expect.NoError(t, mgr.GetFieldIndexer().IndexField(t.Context(), &corev1.Node{}, "spec.providerID", func(o client.Object) []string {
 		node, _ := o.(*corev1.Node)
 		return []string{node.Spec.ProviderID}
 	}))
@@ -168,8 +169,8 @@ func TestWatchesBringTheDeadlinesAbout(t *testing.T) {
 	})
 	start := time.Now()
 	testenv.Eventually(t, func() error { return errors.Join(cluster.Gone(t, waiting), cluster.Gone(t, bereaved)) })
-	testenv.Equal(t, "instances", len(cloud.Instances()), 0)
-	testenv.Equal(t, "it did not wait for the next poll", time.Since(start) < 50*time.Second, true)
+	expect.Equal(t, "instances", len(cloud.Instances()), 0)
+	expect.Equal(t, "it did not wait for the next poll", time.Since(start) < 50*time.Second, true)
 }
 
 func TestTheInstanceOfAClaimStrippedOfItsFinalizerWhileItSettlesIsTerminated(t *testing.T) {
@@ -192,7 +193,7 @@ func TestAPoolWithoutCapacityDoesNotStarveAnother(t *testing.T) {
 	isolated, noisy, quiet := testenv.Start(t, testenv.Options{}), testenv.Pool(), testenv.Pool()
 	isolated.Create(t, noisy, quiet)
 	for range flood {
-		testenv.Must(t, isolated.Client.Create(t.Context(), testenv.InPool(testenv.Claim(), noisy)))
+		expect.NoError(t, isolated.Client.Create(t.Context(), testenv.InPool(testenv.Claim(), noisy)))
 	}
 	var refused atomic.Int32
 	cloud := &testenv.Cloud{BeforeCreate: func(claim *v1.NodeClaim) error {

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -59,14 +60,14 @@ func TestRegistrationGivesTheNodeWhatTheClaimHas(t *testing.T) {
 
 			node = current(t, node)
 			r.expect(claim, registered, registered)
-			testenv.Equal(t, "nodeName", current(t, claim).Status.NodeName, node.Name)
-			testenv.Equal(t, "taints", testenv.TaintKeys(node), tc.wantTaints)
-			testenv.Equal(t, "labels", []string{node.Labels[v1.NodeRegisteredLabelKey], node.Labels[corev1.LabelTopologyZone]}, []string{"true", "zone-a"})
-			testenv.Equal(t, "annotations", node.Annotations, map[string]string{"example.com/team": "ml"})
-			testenv.Equal(t, "finalizers", node.Finalizers, []string{v1.TerminationFinalizer})
-			testenv.Equal(t, "owner", node.OwnerReferences[0].UID, claim.UID)
-			testenv.Equal(t, "warnings", len(r.recorder.Messages("UnregisteredTaintMissing")), tc.warnings)
-			testenv.Equal(t, "nodes created", r.metric("karpenter_nodes_created_total", "zone-a"), 1)
+			expect.Equal(t, "nodeName", current(t, claim).Status.NodeName, node.Name)
+			expect.Equal(t, "taints", testenv.TaintKeys(node), tc.wantTaints)
+			expect.Equal(t, "labels", []string{node.Labels[v1.NodeRegisteredLabelKey], node.Labels[corev1.LabelTopologyZone]}, []string{"true", "zone-a"})
+			expect.Equal(t, "annotations", node.Annotations, map[string]string{"example.com/team": "ml"})
+			expect.Equal(t, "finalizers", node.Finalizers, []string{v1.TerminationFinalizer})
+			expect.Equal(t, "owner", node.OwnerReferences[0].UID, claim.UID)
+			expect.Equal(t, "warnings", len(r.recorder.Messages("UnregisteredTaintMissing")), tc.warnings)
+			expect.Equal(t, "nodes created", r.metric("karpenter_nodes_created_total", "zone-a"), 1)
 		})
 	}
 }
@@ -76,8 +77,8 @@ func TestRegistrationNamesNodesThatShareAProviderIDAndRecovers(t *testing.T) {
 	claim := r.launch(testenv.Claim())
 	first, second := r.join(claim), r.join(claim)
 	r.reconcile(claim)
-	testenv.Contains(t, r.expect(claim, registered, "MultipleNodesFound"), first.Name, second.Name)
-	testenv.Equal(t, "status", testenv.Condition(current(t, claim), registered).Status, metav1.ConditionFalse)
+	expect.Contains(t, r.expect(claim, registered, "MultipleNodesFound"), first.Name, second.Name)
+	expect.Equal(t, "status", testenv.Condition(current(t, claim), registered).Status, metav1.ConditionFalse)
 
 	r.delete(first)
 	r.reconcile(claim)
@@ -111,10 +112,10 @@ func TestRegistrationWaitsForHooks(t *testing.T) {
 			r.clock.Step(tc.nodeAge)
 			result, err := r.try(claim)
 
-			testenv.ErrorHas(t, err, tc.err)
-			testenv.Equal(t, "requeue", result.RequeueAfter, tc.requeue)
-			testenv.Equal(t, "message", r.expect(claim, registered, "RegistrationHookPending"), tc.pending)
-			testenv.Equal(t, "taints", testenv.TaintKeys(current(t, node)), []string{unregistered.Key, cni.Key})
+			expect.ErrorHas(t, err, tc.err)
+			expect.Equal(t, "requeue", result.RequeueAfter, tc.requeue)
+			expect.Equal(t, "message", r.expect(claim, registered, "RegistrationHookPending"), tc.pending)
+			expect.Equal(t, "taints", testenv.TaintKeys(current(t, node)), []string{unregistered.Key, cni.Key})
 		})
 	}
 }
@@ -134,7 +135,7 @@ func TestHooksRunTogetherAndAllTheirEditsAreKept(t *testing.T) {
 	claim, node := r.register(testenv.Claim())
 
 	for _, key := range []string{"example.com/a", "example.com/b"} {
-		testenv.Equal(t, key+" on claim and node", []string{claim.Labels[key], node.Labels[key]}, []string{"set", "set"})
+		expect.Equal(t, key+" on claim and node", []string{claim.Labels[key], node.Labels[key]}, []string{"set", "set"})
 	}
 }
 
@@ -147,7 +148,7 @@ func TestAStartupTaintRemovedWhileAHookIsPendingStaysRemoved(t *testing.T) {
 	result = hookResult{}
 	r.restart()
 	r.reconcile(claim)
-	testenv.Equal(t, "taints", testenv.TaintKeys(current(t, node)), nil)
+	expect.Equal(t, "taints", testenv.TaintKeys(current(t, node)), nil)
 	r.expect(claim, initialized, initialized)
 }
 
@@ -157,7 +158,7 @@ func TestAStartupTaintThatWasSeenAndRemovedBeforeRegistrationIsNotPutBack(t *tes
 	node := r.join(claim, cni)
 	r.beforeWrite = once("patch Node", func() { setTaints(t, node, unregistered) })
 	r.reconcile(claim)
-	testenv.Equal(t, "only the one never seen is applied", testenv.TaintKeys(current(t, node)), []string{csi.Key})
+	expect.Equal(t, "only the one never seen is applied", testenv.TaintKeys(current(t, node)), []string{csi.Key})
 }
 
 func TestANodeThatJoinsAgainWaitsForTheHooksToo(t *testing.T) {
@@ -167,8 +168,8 @@ func TestANodeThatJoinsAgainWaitsForTheHooksToo(t *testing.T) {
 	r.restart()
 	node := r.join(claim)
 	r.reconcile(claim)
-	testenv.Equal(t, "taints while it is pending", testenv.TaintKeys(current(t, node)), []string{v1.UnregisteredTaintKey})
+	expect.Equal(t, "taints while it is pending", testenv.TaintKeys(current(t, node)), []string{v1.UnregisteredTaintKey})
 	result = hookResult{}
 	r.reconcile(claim)
-	testenv.Equal(t, "taints afterwards", testenv.TaintKeys(current(t, node)), nil)
+	expect.Equal(t, "taints afterwards", testenv.TaintKeys(current(t, node)), nil)
 }

@@ -18,6 +18,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -168,7 +169,7 @@ func (r *rig) try(claim *v1.NodeClaim) (reconcile.Result, error) {
 func (r *rig) reconcile(claim *v1.NodeClaim) reconcile.Result {
 	r.t.Helper()
 	result, err := r.try(claim)
-	testenv.Must(r.t, err)
+	expect.NoError(r.t, err)
 	return result
 }
 
@@ -176,7 +177,7 @@ func (r *rig) reconcile(claim *v1.NodeClaim) reconcile.Result {
 func (r *rig) fail(claim *v1.NodeClaim) {
 	r.t.Helper()
 	_, err := r.try(claim)
-	testenv.ErrorHas(r.t, err, errInjected.Error())
+	expect.ErrorHas(r.t, err, errInjected.Error())
 }
 
 // until reconciles through errors, five seconds apart, until done. It returns the time that took.
@@ -230,15 +231,15 @@ func (r *rig) register(claim *v1.NodeClaim) (*v1.NodeClaim, *corev1.Node) {
 
 func (r *rig) delete(object client.Object) {
 	r.t.Helper()
-	testenv.Must(r.t, cluster.Client.Delete(r.t.Context(), object))
+	expect.NoError(r.t, cluster.Client.Delete(r.t.Context(), object))
 }
 
 // expect checks a condition's reason, and returns its message. A True condition's reason is its type.
 func (r *rig) expect(claim *v1.NodeClaim, conditionType, reason string) string {
 	r.t.Helper()
 	condition := testenv.Condition(current(r.t, claim), conditionType)
-	testenv.Equal(r.t, fmt.Sprintf("reason of %s (%s)", conditionType, condition.Message), condition.Reason, reason)
-	testenv.Equal(r.t, conditionType+" is True", condition.Status == metav1.ConditionTrue, reason == conditionType)
+	expect.Equal(r.t, fmt.Sprintf("reason of %s (%s)", conditionType, condition.Message), condition.Reason, reason)
+	expect.Equal(r.t, conditionType+" is True", condition.Status == metav1.ConditionTrue, reason == conditionType)
 	return condition.Message
 }
 

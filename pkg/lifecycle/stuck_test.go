@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -30,11 +31,11 @@ func (r *rig) bereaved() *v1.NodeClaim {
 func (r *rig) expectDeletionAfter(claim *v1.NodeClaim, wait time.Duration) {
 	r.t.Helper()
 	for _, step := range []time.Duration{wait - 2*time.Second, 2 * time.Second} {
-		testenv.Equal(r.t, "deleted early", r.deleting(claim), false)
+		expect.Equal(r.t, "deleted early", r.deleting(claim), false)
 		r.clock.Step(step)
 		_, _ = r.try(claim)
 	}
-	testenv.Equal(r.t, "deleted on time", r.deleting(claim), true)
+	expect.Equal(r.t, "deleted on time", r.deleting(claim), true)
 }
 
 func TestAnnotationsSetDeadlines(t *testing.T) {
@@ -70,9 +71,9 @@ func TestAnnotationsSetDeadlines(t *testing.T) {
 			r.expectDeletionAfter(claim, tc.after)
 
 			warnings := r.recorder.Messages("InvalidTimeout")
-			testenv.Equal(t, "warned", len(warnings) > 0, tc.malformed != "")
+			expect.Equal(t, "warned", len(warnings) > 0, tc.malformed != "")
 			if tc.malformed != "" {
-				testenv.Contains(t, warnings[0], tc.key, tc.malformed)
+				expect.Contains(t, warnings[0], tc.key, tc.malformed)
 			}
 		})
 	}
@@ -89,7 +90,7 @@ func TestNeverTurnsReplacementOff(t *testing.T) {
 			claim := stuck(r)
 			r.clock.Step(24 * time.Hour)
 			r.reconcile(claim)
-			testenv.Equal(t, "deleting", r.deleting(claim), false)
+			expect.Equal(t, "deleting", r.deleting(claim), false)
 		})
 	}
 }
@@ -109,13 +110,13 @@ func TestAStuckNodeIsNamedAndThenReplaced(t *testing.T) {
 			claim, _ := r.register(tc.claim)
 			r.clock.Step(10 * time.Minute)
 			r.reconcile(claim)
-			testenv.Contains(t, r.recorder.Messages("NodeStuck")[0], "not Initialized after 10m", tc.blocker)
-			testenv.Equal(t, "stuck", r.metric("slipway_nodeclaims_stuck", tc.reason), 1)
+			expect.Contains(t, r.recorder.Messages("NodeStuck")[0], "not Initialized after 10m", tc.blocker)
+			expect.Equal(t, "stuck", r.metric("slipway_nodeclaims_stuck", tc.reason), 1)
 
 			r.expectDeletionAfter(claim, 20*time.Minute)
-			testenv.Contains(t, r.recorder.Messages("NodeReplaced")[0], "initialization_timeout", tc.blocker)
+			expect.Contains(t, r.recorder.Messages("NodeReplaced")[0], "initialization_timeout", tc.blocker)
 			r.reconcile(claim)
-			testenv.Equal(t, "stuck after the deletion", r.metric("slipway_nodeclaims_stuck"), 0)
+			expect.Equal(t, "stuck after the deletion", r.metric("slipway_nodeclaims_stuck"), 0)
 		})
 	}
 }
@@ -128,14 +129,14 @@ func TestAStuckNodeIsReportedWithReplacementOffUntilItRecovers(t *testing.T) {
 		r.reconcile(claim)
 		return r.metric("slipway_nodeclaims_stuck")
 	}
-	testenv.Equal(t, "before ten minutes", wait(9*time.Minute), 0)
-	testenv.Equal(t, "not registered", wait(time.Minute), 1)
+	expect.Equal(t, "before ten minutes", wait(9*time.Minute), 0)
+	expect.Equal(t, "not registered", wait(time.Minute), 1)
 	node := r.join(claim)
-	testenv.Equal(t, "the next stage starts anew", wait(0), 0)
-	testenv.Equal(t, "it asks to be woken for the warning", r.reconcile(claim).RequeueAfter.Round(time.Minute), 10*time.Minute)
-	testenv.Equal(t, "not initialized", []float64{wait(10 * time.Minute), wait(time.Hour)}, []float64{1, 1})
+	expect.Equal(t, "the next stage starts anew", wait(0), 0)
+	expect.Equal(t, "it asks to be woken for the warning", r.reconcile(claim).RequeueAfter.Round(time.Minute), 10*time.Minute)
+	expect.Equal(t, "not initialized", []float64{wait(10 * time.Minute), wait(time.Hour)}, []float64{1, 1})
 	setTaints(t, node)
-	testenv.Equal(t, "recovered", wait(0), 0)
+	expect.Equal(t, "recovered", wait(0), 0)
 }
 
 func TestStrictResources(t *testing.T) {
@@ -157,7 +158,7 @@ func TestStrictResources(t *testing.T) {
 			claim, node := r.register(claim)
 			testenv.EditStatus(t, &cluster, node, func(n *corev1.Node) { n.Status.Allocatable = tc.allocatable })
 			r.reconcile(claim)
-			testenv.Contains(t, r.expect(claim, initialized, tc.reason), tc.message)
+			expect.Contains(t, r.expect(claim, initialized, tc.reason), tc.message)
 		})
 	}
 }
@@ -185,11 +186,11 @@ func TestAnInstanceThatDiesBeforeItJoinsFailsItsClaimEarly(t *testing.T) {
 					r.reconcile(claim)
 				}
 			}
-			testenv.Equal(t, "deleting", r.deleting(claim), tc.lost)
+			expect.Equal(t, "deleting", r.deleting(claim), tc.lost)
 			if tc.lost {
-				testenv.Contains(t, r.expect(claim, registered, "InstanceLost"), claim.Status.ProviderID)
-				testenv.Equal(t, "disruptions", r.metric("karpenter_nodeclaims_disrupted_total", "instance_lost"), 1)
-				testenv.Equal(t, "events", len(r.recorder.Messages("InstanceLost")), 1)
+				expect.Contains(t, r.expect(claim, registered, "InstanceLost"), claim.Status.ProviderID)
+				expect.Equal(t, "disruptions", r.metric("karpenter_nodeclaims_disrupted_total", "instance_lost"), 1)
+				expect.Equal(t, "events", len(r.recorder.Messages("InstanceLost")), 1)
 			}
 		})
 	}
@@ -198,13 +199,13 @@ func TestAnInstanceThatDiesBeforeItJoinsFailsItsClaimEarly(t *testing.T) {
 func TestAClaimWhoseNodeVanishedIsTerminatedAfterAGracePeriod(t *testing.T) {
 	r := newRig(t)
 	claim := r.bereaved()
-	testenv.Contains(t, testenv.Condition(current(t, claim), v1alpha1.ConditionNodeMissing).Message, claim.Status.NodeName)
+	expect.Contains(t, testenv.Condition(current(t, claim), v1alpha1.ConditionNodeMissing).Message, claim.Status.NodeName)
 	r.clock.Step(3 * time.Minute)
 	r.restart()
 	r.expectDeletionAfter(claim, 2*time.Minute)
 	r.untilGone(claim)
-	testenv.Equal(t, "instances", len(r.cloud.Instances()), 0)
-	testenv.Equal(t, "disruptions", r.metric("karpenter_nodeclaims_disrupted_total", "node_missing"), 1)
+	expect.Equal(t, "instances", len(r.cloud.Instances()), 0)
+	expect.Equal(t, "disruptions", r.metric("karpenter_nodeclaims_disrupted_total", "node_missing"), 1)
 }
 
 func TestANodeThatRejoinsInTimeIsPutBackInService(t *testing.T) {
@@ -218,18 +219,18 @@ func TestANodeThatRejoinsInTimeIsPutBackInService(t *testing.T) {
 	r.clock.Step(4 * time.Minute)
 	node = r.join(claim, cni)
 	r.reconcile(claim)
-	testenv.Equal(t, "taints", testenv.TaintKeys(current(t, node)), []string{cni.Key})
-	testenv.Equal(t, "labelled while tainted", current(t, node).Labels[v1.NodeInitializedLabelKey], "")
+	expect.Equal(t, "taints", testenv.TaintKeys(current(t, node)), []string{cni.Key})
+	expect.Equal(t, "labelled while tainted", current(t, node).Labels[v1.NodeInitializedLabelKey], "")
 
 	setTaints(t, node)
 	r.clock.Step(time.Hour)
 	r.reconcile(claim)
 	claim, node = current(t, claim), current(t, node)
-	testenv.Equal(t, "deleting", r.deleting(claim), false)
-	testenv.Equal(t, "missing", testenv.Condition(claim, v1alpha1.ConditionNodeMissing).Reason, "")
-	testenv.Equal(t, "nodeName", claim.Status.NodeName, node.Name)
-	testenv.Equal(t, "labels", []string{node.Labels[v1.NodeInitializedLabelKey], node.Labels[v1.NodePoolLabelKey]}, []string{"true", r.pool.Name})
-	testenv.Equal(t, "finalizers", node.Finalizers, []string{v1.TerminationFinalizer})
+	expect.Equal(t, "deleting", r.deleting(claim), false)
+	expect.Equal(t, "missing", testenv.Condition(claim, v1alpha1.ConditionNodeMissing).Reason, "")
+	expect.Equal(t, "nodeName", claim.Status.NodeName, node.Name)
+	expect.Equal(t, "labels", []string{node.Labels[v1.NodeInitializedLabelKey], node.Labels[v1.NodePoolLabelKey]}, []string{"true", r.pool.Name})
+	expect.Equal(t, "finalizers", node.Finalizers, []string{v1.TerminationFinalizer})
 }
 
 func TestARebootIsWaitedOutAndNeverTimesOut(t *testing.T) {
@@ -244,12 +245,12 @@ func TestARebootIsWaitedOutAndNeverTimesOut(t *testing.T) {
 	r.clock.Step(time.Hour)
 	r.reconcile(claim)
 	r.expect(claim, initialized, "Rebooting")
-	testenv.Equal(t, "label", current(t, node).Labels[v1.NodeInitializedLabelKey], "")
+	expect.Equal(t, "label", current(t, node).Labels[v1.NodeInitializedLabelKey], "")
 
 	setTaints(t, node, notReady)
 	testenv.EditStatus(t, &cluster, claim, func(c *v1.NodeClaim) { c.StatusConditions().SetFalse("Rebooting", "Done", "") })
 	r.reconcile(claim)
-	testenv.Equal(t, "deleting", r.deleting(claim), false)
+	expect.Equal(t, "deleting", r.deleting(claim), false)
 	setTaints(t, node)
 	r.reconcile(claim)
 	r.expect(claim, initialized, initialized)
@@ -261,14 +262,14 @@ func TestMetricsFollowAClaimThroughItsStages(t *testing.T) {
 	expect := func(stage, reason string, passed int) {
 		t.Helper()
 		const waiting = "slipway_nodeclaims_waiting"
-		testenv.Equal(t, "waiting for "+stage+", and in all", []float64{r.metric(waiting, stage, reason), r.metric(waiting)}, []float64{1, 1})
-		testenv.Equal(t, "stages timed", r.metric("slipway_nodeclaims_stage_duration_seconds"), float64(passed))
+		expect.Equal(t, "waiting for "+stage+", and in all", []float64{r.metric(waiting, stage, reason), r.metric(waiting)}, []float64{1, 1})
+		expect.Equal(t, "stages timed", r.metric("slipway_nodeclaims_stage_duration_seconds"), float64(passed))
 	}
 	r.cloud.BeforeCreate = always(cloudprovider.NewCreateError(errInjected, "QuotaExceeded", ""))
 	r.fail(claim)
 	r.fail(claim)
 	expect(launched, "QuotaExceeded", 0)
-	testenv.Equal(t, "only the call counts as an error", r.metric("slipway_nodeclaims_launch_errors_total", "QuotaExceeded"), 1)
+	expect.Equal(t, "only the call counts as an error", r.metric("slipway_nodeclaims_launch_errors_total", "QuotaExceeded"), 1)
 
 	r.cloud.BeforeCreate = nil
 	r.untilTrue(claim, launched)
@@ -280,7 +281,7 @@ func TestMetricsFollowAClaimThroughItsStages(t *testing.T) {
 	r.clock.Step(100 * time.Second)
 	setTaints(t, node)
 	r.reconcile(claim)
-	testenv.Equal(t, "waiting at the end", r.metric("slipway_nodeclaims_waiting"), 0)
+	expect.Equal(t, "waiting at the end", r.metric("slipway_nodeclaims_waiting"), 0)
 	took := testenv.HistogramSum(t, "slipway_nodeclaims_stage_duration_seconds", r.pool.Name, v1.ConditionTypeInitialized)
-	testenv.Equal(t, "whole seconds to initialize", int(took), 100)
+	expect.Equal(t, "whole seconds to initialize", int(took), 100)
 }

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -33,18 +34,18 @@ func (r *rig) bringUp(claim *v1.NodeClaim) {
 	setTaints(r.t, node)
 	r.untilTrue(claim, initialized)
 
-	testenv.Equal(r.t, "launches", r.cloud.Launches(), 1)
-	testenv.Equal(r.t, "taints", testenv.TaintKeys(current(r.t, node)), nil)
+	expect.Equal(r.t, "launches", r.cloud.Launches(), 1)
+	expect.Equal(r.t, "taints", testenv.TaintKeys(current(r.t, node)), nil)
 }
 
 func TestAClaimCostsSevenWritesAndThePoolOne(t *testing.T) {
 	r := newRig(t)
 	r.bringUp(r.create(testenv.Claim(cni)))
-	testenv.Equal(t, "writes", r.writes, claimWrites)
+	expect.Equal(t, "writes", r.writes, claimWrites)
 
 	r.writes = nil
 	r.register(testenv.Claim())
-	testenv.Equal(t, "writes of a node that joins ready, in a healthy pool", r.writes, []string{
+	expect.Equal(t, "writes of a node that joins ready, in a healthy pool", r.writes, []string{
 		"patch NodeClaim", "patch NodeClaim", "patch NodeClaim/status", "patch Node", "patch NodeClaim/status",
 	})
 }
@@ -72,8 +73,8 @@ func TestAnotherWritersEditsSurviveEveryWrite(t *testing.T) {
 			r.bringUp(claim)
 
 			r.expect(claim, v1.ConditionTypeDrifted, v1.ConditionTypeDrifted)
-			testenv.Equal(t, "finalizers", slices.Sorted(slices.Values(current(t, claim).Finalizers)), []string{"example.com/other", v1.TerminationFinalizer})
-			testenv.Equal(t, "nodes created", r.metric("karpenter_nodes_created_total"), 1)
+			expect.Equal(t, "finalizers", slices.Sorted(slices.Values(current(t, claim).Finalizers)), []string{"example.com/other", v1.TerminationFinalizer})
+			expect.Equal(t, "nodes created", r.metric("karpenter_nodes_created_total"), 1)
 		})
 	}
 }
@@ -102,7 +103,7 @@ func TestARestartAfterTheNodeWasWrittenPutsNoTaintBack(t *testing.T) {
 	r.beforeWrite = nil
 	r.restart()
 	r.reconcile(claim)
-	testenv.Equal(t, "taints", testenv.TaintKeys(current(t, node)), nil)
+	expect.Equal(t, "taints", testenv.TaintKeys(current(t, node)), nil)
 	r.expect(claim, initialized, initialized)
 }
 
@@ -116,7 +117,7 @@ func TestANodeIsNotOpenedBeforeItsClaimRecordsTheInstance(t *testing.T) {
 	}
 	r.beforeWrite = failing("patch NodeClaim/status")
 	r.fail(r.create(testenv.Claim()))
-	testenv.Equal(t, "taints", testenv.TaintKeys(current(t, node)), []string{unregistered.Key})
+	expect.Equal(t, "taints", testenv.TaintKeys(current(t, node)), []string{unregistered.Key})
 }
 
 func TestACopyOlderThanOurLastWriteIsNotActedOn(t *testing.T) {
@@ -139,9 +140,9 @@ func TestACopyOlderThanOurLastWriteIsNotActedOn(t *testing.T) {
 			r.clock.Step(time.Hour)
 			r.beforeWrite = func(write string) error { return fmt.Errorf("tried to %s", write) }
 			result, err := r.subject.Reconcile(t.Context(), stale[0])
-			testenv.Must(t, err)
-			testenv.Equal(t, "calls of Create", len(stale), 1)
-			testenv.Equal(t, "it looks again", result.RequeueAfter > 0, true)
+			expect.NoError(t, err)
+			expect.Equal(t, "calls of Create", len(stale), 1)
+			expect.Equal(t, "it looks again", result.RequeueAfter > 0, true)
 		})
 	}
 }
@@ -156,8 +157,8 @@ func TestAStaleClaimCannotTimeOutOneThatHasRegistered(t *testing.T) {
 	r.staleNodes = []corev1.Node{}
 	r.clock.Step(time.Hour)
 	_, err := r.subject.Reconcile(t.Context(), stale)
-	testenv.Must(t, err)
-	testenv.Equal(t, "deleting", r.deleting(stale), false)
+	expect.NoError(t, err)
+	expect.Equal(t, "deleting", r.deleting(stale), false)
 }
 
 func TestAStaleNodeInitializesNothing(t *testing.T) {
@@ -177,7 +178,7 @@ func TestAStaleNodeInitializesNothing(t *testing.T) {
 			}
 			r.reconcile(claim)
 			r.expect(claim, initialized, "StartupTaintsExist")
-			testenv.Equal(t, "label", current(t, bare).Labels[v1.NodeInitializedLabelKey], "")
+			expect.Equal(t, "label", current(t, bare).Labels[v1.NodeInitializedLabelKey], "")
 		})
 	}
 }
@@ -188,7 +189,7 @@ func TestRegistrationKeepsAConcurrentEditOfTheTaints(t *testing.T) {
 	node := r.join(claim, notReady)
 	r.beforeWrite = once("patch Node", func() { setTaints(t, node, unregistered, csi) })
 	r.reconcile(claim)
-	testenv.Equal(t, "taints", testenv.TaintKeys(current(t, node)), []string{csi.Key})
+	expect.Equal(t, "taints", testenv.TaintKeys(current(t, node)), []string{csi.Key})
 	r.expect(claim, registered, registered)
 }
 
@@ -206,16 +207,16 @@ func TestEachStepRunsAloneAndDoesOnlyItsPart(t *testing.T) {
 		for _, s := range steps {
 			copied := current(t, claim)
 			_, err := s.Reconcile(t.Context(), copied)
-			testenv.Must(t, err)
+			expect.NoError(t, err)
 			if cluster.Gone(t, claim) != nil && !r.deleting(claim) {
-				testenv.Equal(t, "the argument is the saved claim", copied.ResourceVersion, current(t, claim).ResourceVersion)
+				expect.Equal(t, "the argument is the saved claim", copied.ResourceVersion, current(t, claim).ResourceVersion)
 			}
 		}
 	}
 	claim, late := r.create(testenv.Claim()), r.create(testenv.Claim())
 
 	run(claim, registration, initialization, liveness, finalization)
-	testenv.Equal(t, "launches", r.cloud.Launches(), 0)
+	expect.Equal(t, "launches", r.cloud.Launches(), 0)
 	run(claim, launch)
 	r.join(claim)
 	run(claim, launch, initialization)
@@ -229,9 +230,9 @@ func TestEachStepRunsAloneAndDoesOnlyItsPart(t *testing.T) {
 	run(late, launch)
 	r.clock.Step(time.Hour)
 	run(late, launch, registration, initialization, finalization)
-	testenv.Equal(t, "deleted without Liveness", r.deleting(late), false)
+	expect.Equal(t, "deleted without Liveness", r.deleting(late), false)
 	run(late, liveness, launch, registration, initialization, liveness)
-	testenv.Equal(t, "instances without Finalization", len(r.cloud.Instances()), 2)
+	expect.Equal(t, "instances without Finalization", len(r.cloud.Instances()), 2)
 	run(late, finalization, finalization)
-	testenv.Must(t, cluster.Gone(t, late))
+	expect.NoError(t, cluster.Gone(t, late))
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/maintenance"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -42,23 +43,23 @@ func TestADrainEvictsWhatMustLeaveAndTheNodeIsGivenBack(t *testing.T) {
 	elsewhere := cluster.RunPod(t, "another")
 
 	status := r.expect(running, draining)
-	testenv.Equal(t, "evicted", r.evicted(quick, slow, daemon, mirror, finished, elsewhere), []bool{true, true, false, false, false, false})
-	testenv.Equal(t, "its grace", *testenv.Current(t, &cluster, slow).DeletionGracePeriodSeconds, 600)
-	testenv.Equal(t, "pods, those to evict, and progress", []int{status.TotalPods, status.EvictionPods, status.DrainProgress}, []int{5, 2, 0})
-	testenv.Equal(t, "pending", status.PendingPods, []string{quick.Name, slow.Name})
-	testenv.Equal(t, "taints and cordon", r.now().Spec, corev1.NodeSpec{Taints: maintenance.MaintenanceTaints, Unschedulable: true})
+	expect.Equal(t, "evicted", r.evicted(quick, slow, daemon, mirror, finished, elsewhere), []bool{true, true, false, false, false, false})
+	expect.Equal(t, "its grace", *testenv.Current(t, &cluster, slow).DeletionGracePeriodSeconds, 600)
+	expect.Equal(t, "pods, those to evict, and progress", []int{status.TotalPods, status.EvictionPods, status.DrainProgress}, []int{5, 2, 0})
+	expect.Equal(t, "pending", status.PendingPods, []string{quick.Name, slow.Name})
+	expect.Equal(t, "taints and cordon", r.now().Spec, corev1.NodeSpec{Taints: maintenance.MaintenanceTaints, Unschedulable: true})
 
 	cluster.ForceDelete(t, quick)
 	status = r.expect(running, draining)
-	testenv.Equal(t, "progress", status.DrainProgress, 50)
-	testenv.Equal(t, "pending", status.PendingPodsRefs, []v1alpha1.PodReference{{Namespace: "default", Name: slow.Name}})
+	expect.Equal(t, "progress", status.DrainProgress, 50)
+	expect.Equal(t, "pending", status.PendingPodsRefs, []v1alpha1.PodReference{{Namespace: "default", Name: slow.Name}})
 	r.endPods()
-	testenv.Equal(t, "progress", r.expect(succeeded, drained).DrainProgress, 100)
+	expect.Equal(t, "progress", r.expect(succeeded, drained).DrainProgress, 100)
 
 	r.end()
 	r.expectAsItWas()
-	testenv.Must(t, cluster.Gone(t, r.lease()))
-	testenv.Equal(t, "events", r.reasons(), []string{"BeginMaintenance", "SucceedMaintenance", "UncordonNode", "RemovedMaintenance"})
+	expect.NoError(t, cluster.Gone(t, r.lease()))
+	expect.Equal(t, "events", r.reasons(), []string{"BeginMaintenance", "SucceedMaintenance", "UncordonNode", "RemovedMaintenance"})
 }
 
 func TestBudgetsThatHoldPodsAreNamedBeforehandAndTheOthersLeave(t *testing.T) {
@@ -69,27 +70,27 @@ func TestBudgetsThatHoldPodsAreNamedBeforehandAndTheOthersLeave(t *testing.T) {
 	testenv.Edit(t, &cluster, edited, func(b *policyv1.PodDisruptionBudget) { b.Spec.MinAvailable.IntVal++ })
 	slices.Sort(both)
 	expectBlockers := func(status v1alpha1.NodeMaintenanceStatus) {
-		testenv.Equal(t, "blockers", lo.Map(status.BlockingPods, func(b v1alpha1.BlockingPod, _ int) []string { return append([]string{b.Name, b.Reason}, b.Budgets...) }), [][]string{
+		expect.Equal(t, "blockers", lo.Map(status.BlockingPods, func(b v1alpha1.BlockingPod, _ int) []string { return append([]string{b.Name, b.Reason}, b.Budgets...) }), [][]string{
 			{held.Name, "DisruptionBudget", strict.Name}, {twice.Name, "SeveralBudgets", both[0], both[1]}, {uncounted.Name, "DisruptionBudget", edited.Name},
 		})
 	}
 
 	expectBlockers(r.expect(pending, v1alpha1.ReasonDryRunBlocked, held.Name, strict.Name, "and 2 more"))
-	testenv.Equal(t, "evicted by the dry run", r.evicted(spare, free), []bool{false, false})
-	testenv.Equal(t, "what it left of a budget", testenv.Current(t, &cluster, roomy).Status.DisruptionsAllowed, 1)
-	testenv.Must(t, cluster.Gone(t, r.lease()))
+	expect.Equal(t, "evicted by the dry run", r.evicted(spare, free), []bool{false, false})
+	expect.Equal(t, "what it left of a budget", testenv.Current(t, &cluster, roomy).Status.DisruptionsAllowed, 1)
+	expect.NoError(t, cluster.Gone(t, r.lease()))
 	r.expectAsItWas()
 
 	testenv.Edit(t, &cluster, r.request, func(m *v1alpha1.NodeMaintenance) { m.Spec.DryRun = false })
 	expectBlockers(r.expect(running, blocked, held.Name, strict.Name, "it needs 1 healthy pods, and has 1"))
 	r.endPods()
 	r.clock.Step(1000 * time.Hour)
-	testenv.Contains(t, r.expect(running, blocked).LastError, strict.Name)
-	testenv.Equal(t, "evicted, with no deadline", r.evicted(held, twice, uncounted), []bool{false, false, false})
-	testenv.Must(t, cluster.Gone(t, free))
+	expect.Contains(t, r.expect(running, blocked).LastError, strict.Name)
+	expect.Equal(t, "evicted, with no deadline", r.evicted(held, twice, uncounted), []bool{false, false, false})
+	expect.NoError(t, cluster.Gone(t, free))
 
-	testenv.Must(t, cluster.Client.DeleteAllOf(t.Context(), &policyv1.PodDisruptionBudget{}, client.InNamespace("default")))
-	testenv.Equal(t, "the last error", r.expect(running, draining).LastError, "")
+	expect.NoError(t, cluster.Client.DeleteAllOf(t.Context(), &policyv1.PodDisruptionBudget{}, client.InNamespace("default")))
+	expect.Equal(t, "the last error", r.expect(running, draining).LastError, "")
 	r.endPods()
 	r.expect(succeeded, drained)
 }
@@ -101,7 +102,7 @@ func TestADryRunThatNothingHoldsSaysSo(t *testing.T) {
 	cluster.Create(t, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "broken"}})
 	r.expect(pending, v1alpha1.ReasonDryRunBlocked, "the fleet is at its limit", "broken")
 	testenv.Edit(t, &cluster, r.request, func(m *v1alpha1.NodeMaintenance) { m.Spec.DryRun = false })
-	testenv.Equal(t, "pods that are left in the status", r.expect(pending, v1alpha1.ReasonFleetLimit).PendingPods, nil)
+	expect.Equal(t, "pods that are left in the status", r.expect(pending, v1alpha1.ReasonFleetLimit).PendingPods, nil)
 }
 
 func TestAtADeadlineThatFailsTheNodeIsGivenBack(t *testing.T) {
@@ -116,9 +117,9 @@ func TestAtADeadlineThatFailsTheNodeIsGivenBack(t *testing.T) {
 		r.expect(failed, v1alpha1.ReasonDeadlineExceeded, "1h0m0s", pod.Name, budget.Name)
 		r.expectAsItWas()
 	}
-	testenv.Equal(t, "evicted", r.evicted(pod), []bool{false})
-	testenv.Equal(t, "finalizers", testenv.Current(t, &cluster, r.request).Finalizers, nil)
-	testenv.Must(t, cluster.Gone(t, r.lease()))
+	expect.Equal(t, "evicted", r.evicted(pod), []bool{false})
+	expect.Equal(t, "finalizers", testenv.Current(t, &cluster, r.request).Finalizers, nil)
+	expect.NoError(t, cluster.Gone(t, r.lease()))
 }
 
 func TestADeadlineSparesANodeThatHasBeenDrained(t *testing.T) {
@@ -139,8 +140,8 @@ func TestAtADeadlineThatForcesPodsAreDeletedWithTheirGrace(t *testing.T) {
 	r.expect(running, blocked)
 	r.clock.Step(time.Hour)
 	r.expect(running, draining)
-	testenv.Equal(t, "its grace", *testenv.Current(t, &cluster, pod).DeletionGracePeriodSeconds, 30)
-	testenv.Equal(t, "events", r.reasons(), []string{"BeginMaintenance", "DrainBlocked", "PodForced"})
+	expect.Equal(t, "its grace", *testenv.Current(t, &cluster, pod).DeletionGracePeriodSeconds, 30)
+	expect.Equal(t, "events", r.reasons(), []string{"BeginMaintenance", "DrainBlocked", "PodForced"})
 }
 
 func TestAPodThatOutstaysItsGraceBlocksTheDrain(t *testing.T) {
@@ -149,7 +150,7 @@ func TestAPodThatOutstaysItsGraceBlocksTheDrain(t *testing.T) {
 	r.pod(named("b"))
 	r.expect(running, draining)
 	r.clock.Step(5 * time.Minute)
-	testenv.Contains(t, r.expect(running, blocked, "example.com/backup").BlockingPods[1].Message, "its kubelet has not confirmed")
+	expect.Contains(t, r.expect(running, blocked, "example.com/backup").BlockingPods[1].Message, "its kubelet has not confirmed")
 }
 
 func TestAPodThatComesLaterLeavesTooUnlessItToleratesMaintenance(t *testing.T) {
@@ -162,10 +163,10 @@ func TestAPodThatComesLaterLeavesTooUnlessItToleratesMaintenance(t *testing.T) {
 	pinned := r.pod()
 	r.clock.SetTime(pinned.CreationTimestamp.Time)
 	r.expect(running, draining)
-	testenv.Equal(t, "evicted at once", r.evicted(pinned), []bool{false})
+	expect.Equal(t, "evicted at once", r.evicted(pinned), []bool{false})
 	r.clock.Step(maintenance.WaitDurationOnDrainError)
 	r.expect(running, draining)
-	testenv.Equal(t, "evicted", r.evicted(debugger, pinned), []bool{false, true})
+	expect.Equal(t, "evicted", r.evicted(debugger, pinned), []bool{false, true})
 }
 
 func TestADrainIsCounted(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/maintenance"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -47,7 +48,7 @@ func TestRequestsTakeTurnsWithinTheLimitAcrossARestart(t *testing.T) {
 					cluster.AwaitMaintenance(t, request, drained, "")
 				}
 				for _, request := range batch {
-					testenv.Must(t, cluster.Client.Delete(t.Context(), request))
+					expect.NoError(t, cluster.Client.Delete(t.Context(), request))
 				}
 				if i == 4 {
 					stop()
@@ -65,7 +66,7 @@ func TestRequestsTakeTurnsWithinTheLimitAcrossARestart(t *testing.T) {
 // followNodes goes through every version of every Node. The result is set once so many have been cordoned and given back.
 func followNodes(t *testing.T, nodes int) *atomic.Int32 {
 	events, err := cluster.Client.Watch(t.Context(), &corev1.NodeList{})
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	var result atomic.Int32
 	go func() {
 		defer events.Stop()
@@ -87,7 +88,7 @@ func followNodes(t *testing.T, nodes int) *atomic.Int32 {
 func TestACacheThatLacksTheLastAdmissionAdmitsNoMore(t *testing.T) {
 	first, second := newRig(t), newRig(t)
 	var nodes corev1.NodeList
-	testenv.Must(t, cluster.Client.List(t.Context(), &nodes))
+	expect.NoError(t, cluster.Client.List(t.Context(), &nodes))
 	first.expect(succeeded, drained)
 
 	second.restart(interceptor.NewClient(cluster.Client, interceptor.Funcs{
@@ -101,7 +102,7 @@ func TestACacheThatLacksTheLastAdmissionAdmitsNoMore(t *testing.T) {
 	second.APIReader = cluster.Client
 	second.expect(pending, v1alpha1.ReasonFleetLimit, "which is 1")
 	second.expectAsItWas()
-	testenv.Equal(t, "finalizers of a request that waits", testenv.Current(t, &cluster, second.request).Finalizers, nil)
+	expect.Equal(t, "finalizers of a request that waits", testenv.Current(t, &cluster, second.request).Finalizers, nil)
 }
 
 func TestANodeThatRecoversMakesRoom(t *testing.T) {

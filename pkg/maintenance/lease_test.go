@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/faultinject"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/maintenance"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -38,13 +39,13 @@ func TestALeaseThatIsSharedIsAwaitedUntilItExpires(t *testing.T) {
 		r.expect(pending, v1alpha1.ReasonLeaseTaken, "remediation holds lease default/"+theirs.Name)
 	}
 	r.expectAsItWas()
-	testenv.Equal(t, "events", r.reasons(), []string{"LeaseTaken"})
+	expect.Equal(t, "events", r.reasons(), []string{"LeaseTaken"})
 
 	r.clock.Step(600 * time.Second)
 	r.expect(succeeded, drained)
 	ours := testenv.Current(t, &cluster, theirs).Spec
-	testenv.Equal(t, "holder", *ours.HolderIdentity, "slipway")
-	testenv.Equal(t, "transitions and term", []int32{*ours.LeaseTransitions, *ours.LeaseDurationSeconds}, []int32{1, 3600})
+	expect.Equal(t, "holder", *ours.HolderIdentity, "slipway")
+	expect.Equal(t, "transitions and term", []int32{*ours.LeaseTransitions, *ours.LeaseDurationSeconds}, []int32{1, 3600})
 }
 
 func TestALeaseThatIsTakenMidDrainStopsItAndStaysTheirs(t *testing.T) {
@@ -58,18 +59,18 @@ func TestALeaseThatIsTakenMidDrainStopsItAndStaysTheirs(t *testing.T) {
 	cluster.ForceDelete(t, budget)
 	lease, node := testenv.Current(t, &cluster, r.lease()), r.now()
 	r.expect(running, v1alpha1.ReasonLeaseTaken, "remediation")
-	testenv.Equal(t, "evicted", r.evicted(pod), []bool{false})
-	testenv.Equal(t, "the node", r.now(), node)
+	expect.Equal(t, "evicted", r.evicted(pod), []bool{false})
+	expect.Equal(t, "the node", r.now(), node)
 
 	r.end()
-	testenv.Equal(t, "their lease", testenv.Current(t, &cluster, lease), lease)
-	testenv.Equal(t, "taints", r.now().Spec.Taints, []corev1.Taint{foreignTaint})
+	expect.Equal(t, "their lease", testenv.Current(t, &cluster, lease), lease)
+	expect.Equal(t, "taints", r.now().Spec.Taints, []corev1.Taint{foreignTaint})
 }
 
 func TestTheLeaseIsRenewedForHoursAndNothingElseIsWritten(t *testing.T) {
 	r := newRig(t)
 	r.expect(succeeded, drained)
-	testenv.Equal(t, "its owner", testenv.Current(t, &cluster, r.lease()).OwnerReferences[0].UID, r.node.UID)
+	expect.Equal(t, "its owner", testenv.Current(t, &cluster, r.lease()).OwnerReferences[0].UID, r.node.UID)
 	writes := map[string]int{}
 	r.restart(faultinject.Interceptor(func(c faultinject.Call) error {
 		writes[c.Name]++
@@ -79,13 +80,13 @@ func TestTheLeaseIsRenewedForHoursAndNothingElseIsWritten(t *testing.T) {
 	// Only the reconciler's own requests to be called again move the clock.
 	for end := r.clock.Now().Add(2*time.Hour + time.Second); r.clock.Now().Before(end); {
 		wait, err := r.try(r.request)
-		testenv.Must(t, err)
+		expect.NoError(t, err)
 		if age := r.clock.Since(testenv.Current(t, &cluster, r.lease()).Spec.RenewTime.Time); wait <= 0 || age > 6*time.Minute {
 			t.Fatalf("the lease is %s old, and the next pass is in %s", age, wait)
 		}
 		r.clock.Step(wait)
 	}
-	testenv.Equal(t, "writes", writes, map[string]int{"update Lease": 24})
+	expect.Equal(t, "writes", writes, map[string]int{"update Lease": 24})
 }
 
 func TestADrainGivesUpOnALeaseThatKeepsFailing(t *testing.T) {
@@ -95,11 +96,11 @@ func TestADrainGivesUpOnALeaseThatKeepsFailing(t *testing.T) {
 	r.breakLeases()
 	r.clock.Step(10 * time.Minute)
 	for i := range maintenance.MaxAllowedErrorToUpdateOwnedLease {
-		testenv.Equal(t, "errors", r.expect(running, v1alpha1.ReasonLeaseError, "etcd is full").ErrorOnLeaseCount, i+1)
+		expect.Equal(t, "errors", r.expect(running, v1alpha1.ReasonLeaseError, "etcd is full").ErrorOnLeaseCount, i+1)
 	}
 	r.expect(failed, v1alpha1.ReasonLeaseError, "etcd is full")
 	r.expectAsItWas()
-	testenv.Equal(t, "finalizers", testenv.Current(t, &cluster, r.request).Finalizers, nil)
+	expect.Equal(t, "finalizers", testenv.Current(t, &cluster, r.request).Finalizers, nil)
 }
 
 func TestADrainedNodeIsKeptThroughFailuresOfItsLease(t *testing.T) {
@@ -108,23 +109,23 @@ func TestADrainedNodeIsKeptThroughFailuresOfItsLease(t *testing.T) {
 	r.breakLeases()
 	r.clock.Step(10 * time.Minute)
 	for range 10 {
-		testenv.Contains(t, r.expect(succeeded, drained).LastError, "etcd is full")
+		expect.Contains(t, r.expect(succeeded, drained).LastError, "etcd is full")
 	}
 	testenv.Edit(t, &cluster, r.node, func(n *corev1.Node) { n.Spec.Unschedulable = false })
 	r.expect(succeeded, drained)
-	testenv.Equal(t, "cordoned", r.now().Spec.Unschedulable, true)
+	expect.Equal(t, "cordoned", r.now().Spec.Unschedulable, true)
 	r.restart(cluster.Client)
-	testenv.Equal(t, "errors", r.expect(succeeded, drained).ErrorOnLeaseCount, 0)
+	expect.Equal(t, "errors", r.expect(succeeded, drained).ErrorOnLeaseCount, 0)
 }
 
 func TestALeaseThatCannotBeReleasedDoesNotKeepTheRequest(t *testing.T) {
 	r := newRig(t)
 	r.expect(succeeded, drained)
 	r.breakLeases()
-	testenv.Must(t, cluster.Client.Delete(t.Context(), r.request))
+	expect.NoError(t, cluster.Client.Delete(t.Context(), r.request))
 	for range maintenance.MaxAllowedErrorToUpdateOwnedLease {
 		_, err := r.try(r.request)
-		testenv.ErrorHas(t, err, "etcd is full")
+		expect.ErrorHas(t, err, "etcd is full")
 	}
 	r.end()
 	r.expectAsItWas()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/maintenance"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -36,7 +37,7 @@ func TestWhatAnAdministratorHadDoneIsThereAfterwards(t *testing.T) {
 		n.Annotations = map[string]string{karpenterOptOut: "true", autoscalerOptOut: "false"}
 	})
 	r.expect(succeeded, drained)
-	testenv.Equal(t, "the opt-out", r.now().Annotations[autoscalerOptOut], "true")
+	expect.Equal(t, "the opt-out", r.now().Annotations[autoscalerOptOut], "true")
 	r.end()
 	r.expectAsItWas()
 }
@@ -49,8 +50,8 @@ func TestTheAutoscalersAreToldBeforeAnyPodLeaves(t *testing.T) {
 		return errors.Join(cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(r.node), &seen), evict())
 	}))
 	r.expect(running, draining)
-	testenv.Equal(t, "opt-outs", []string{seen.Annotations[karpenterOptOut], seen.Annotations[autoscalerOptOut]}, []string{"true", "true"})
-	testenv.Equal(t, "cordoned", seen.Spec.Unschedulable, true)
+	expect.Equal(t, "opt-outs", []string{seen.Annotations[karpenterOptOut], seen.Annotations[autoscalerOptOut]}, []string{"true", "true"})
+	expect.Equal(t, "cordoned", seen.Spec.Unschedulable, true)
 }
 
 func TestAPodThatTakesTheNameOfOneThatLeftIsSafe(t *testing.T) {
@@ -61,7 +62,7 @@ func TestAPodThatTakesTheNameOfOneThatLeftIsSafe(t *testing.T) {
 		return errors.Join(cluster.Client.Delete(t.Context(), old, client.GracePeriodSeconds(0)), cluster.Client.Create(t.Context(), successor), evict())
 	}))
 	r.expect(running, draining)
-	testenv.Equal(t, "evicted", r.evicted(successor), []bool{false})
+	expect.Equal(t, "evicted", r.evicted(successor), []bool{false})
 }
 
 func TestAManualUncordonIsNoticedAndUndone(t *testing.T) {
@@ -70,10 +71,10 @@ func TestAManualUncordonIsNoticedAndUndone(t *testing.T) {
 	cluster.AwaitMaintenance(t, r.request, drained, "")
 	testenv.Edit(t, &cluster, r.node, func(n *corev1.Node) { n.Spec.Unschedulable, n.Spec.Taints = false, []corev1.Taint{foreignTaint} })
 	testenv.Await(t, "an event says so", true, func() bool { return slices.Contains(r.reasons(), "CordonRestored") })
-	testenv.Equal(t, "cordoned", r.now().Spec.Unschedulable, true)
-	testenv.Equal(t, "its metric", testenv.Metric(t, "slipway_maintenance_requests", r.request.Name, "Succeeded"), 1)
+	expect.Equal(t, "cordoned", r.now().Spec.Unschedulable, true)
+	expect.Equal(t, "its metric", testenv.Metric(t, "slipway_maintenance_requests", r.request.Name, "Succeeded"), 1)
 
-	testenv.Must(t, cluster.Client.Delete(t.Context(), r.request))
+	expect.NoError(t, cluster.Client.Delete(t.Context(), r.request))
 	testenv.Eventually(t, func() error { return cluster.Gone(t, r.request) })
 	r.node.Spec.Taints = []corev1.Taint{foreignTaint}
 	r.expectAsItWas()
@@ -97,7 +98,7 @@ func TestARecordThatWasLeftBehindLiftsNoLaterCordon(t *testing.T) {
 	})
 	r.expect(succeeded, drained)
 	r.end()
-	testenv.Equal(t, "the node", stateOf(r.now()), state{Spec: r.node.Spec})
+	expect.Equal(t, "the node", stateOf(r.now()), state{Spec: r.node.Spec})
 }
 
 func TestTheStoredRecordOfChangesIsRead(t *testing.T) {
@@ -108,7 +109,7 @@ func TestTheStoredRecordOfChangesIsRead(t *testing.T) {
 	})
 	r.expect(succeeded, drained)
 	r.end()
-	testenv.Equal(t, "the node", stateOf(r.now()), state{Labels: map[string]string{"a": "b"}})
+	expect.Equal(t, "the node", stateOf(r.now()), state{Labels: map[string]string{"a": "b"}})
 }
 
 func TestARequestThatCannotRunSaysWhyAndChangesNothing(t *testing.T) {
@@ -123,9 +124,9 @@ func TestARequestThatCannotRunSaysWhyAndChangesNothing(t *testing.T) {
 
 	r.request = testenv.Maintenance(r.node.Name)
 	cluster.Create(t, r.request)
-	testenv.Contains(t, r.expect(failed, v1alpha1.ReasonDuplicateRequest).LastError, first.Name)
+	expect.Contains(t, r.expect(failed, v1alpha1.ReasonDuplicateRequest).LastError, first.Name)
 	r.end()
-	testenv.Equal(t, "the node", r.now(), before)
+	expect.Equal(t, "the node", r.now(), before)
 	testenv.Current(t, &cluster, r.lease())
 }
 
@@ -134,7 +135,7 @@ func TestANodeThatGoesMidwayLeavesNoRequestStuck(t *testing.T) {
 		"it is deleted": func(r *rig) { cluster.ForceDelete(r.T, r.node) },
 		"it is being terminated": func(r *rig) {
 			testenv.Edit(r.T, &cluster, r.node, func(n *corev1.Node) { n.Finalizers = []string{"karpenter.sh/termination"} })
-			testenv.Must(r.T, cluster.Client.Delete(r.Context(), r.node))
+			expect.NoError(r.T, cluster.Client.Delete(r.Context(), r.node))
 		},
 		"another takes its name": func(r *rig) {
 			cluster.ForceDelete(r.T, r.node)
@@ -149,7 +150,7 @@ func TestANodeThatGoesMidwayLeavesNoRequestStuck(t *testing.T) {
 				r.expect(running, blocked)
 				leave(r)
 				nodes := func() (list corev1.NodeList) {
-					testenv.Must(t, cluster.Client.List(t.Context(), &list))
+					expect.NoError(t, cluster.Client.List(t.Context(), &list))
 					return list
 				}
 				before := nodes().Items
@@ -157,10 +158,10 @@ func TestANodeThatGoesMidwayLeavesNoRequestStuck(t *testing.T) {
 					r.end()
 				} else {
 					r.expect(failed, v1alpha1.ReasonNodeGone, r.node.Name)
-					testenv.Equal(t, "finalizers", testenv.Current(t, &cluster, r.request).Finalizers, nil)
+					expect.Equal(t, "finalizers", testenv.Current(t, &cluster, r.request).Finalizers, nil)
 				}
-				testenv.Equal(t, "nodes", nodes().Items, before)
-				testenv.Must(t, cluster.Gone(t, r.lease()))
+				expect.Equal(t, "nodes", nodes().Items, before)
+				expect.NoError(t, cluster.Gone(t, r.lease()))
 			})
 		}
 	}
@@ -171,11 +172,11 @@ func TestAddOrRemoveTaintGoesByTheNodeAsItIsNow(t *testing.T) {
 	cluster.Create(t, stale)
 	testenv.Edit(t, &cluster, stale, func(n *corev1.Node) { n.Spec.Taints = []corev1.Taint{foreignTaint} })
 	for range 2 {
-		testenv.Must(t, maintenance.AddOrRemoveTaint(clientset, stale, true))
+		expect.NoError(t, maintenance.AddOrRemoveTaint(clientset, stale, true))
 	}
 	cluster.AwaitTaints(t, stale.Name, foreignTaint.Key, corev1.TaintNodeUnschedulable, maintenance.KubevirtDrainTaint.Key)
-	testenv.Must(t, maintenance.AddOrRemoveTaint(clientset, stale, false))
+	expect.NoError(t, maintenance.AddOrRemoveTaint(clientset, stale, false))
 	cluster.AwaitTaints(t, stale.Name, foreignTaint.Key)
 	stale.UID = "earlier"
-	testenv.ErrorHas(t, maintenance.AddOrRemoveTaint(clientset, stale, true), "another Node has taken its name")
+	expect.ErrorHas(t, maintenance.AddOrRemoveTaint(clientset, stale, true), "another Node has taken its name")
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -88,7 +89,7 @@ func TestWhichRequestsAreAdmitted(t *testing.T) {
 			if tc.perZone != "" {
 				budget.PerLabel = map[string]intstr.IntOrString{"zone": intstr.Parse(tc.perZone)}
 			}
-			testenv.Equal(t, "verdicts", lo.Map(requests, func(request *v1alpha1.NodeMaintenance, _ int) string {
+			expect.Equal(t, "verdicts", lo.Map(requests, func(request *v1alpha1.NodeMaintenance, _ int) string {
 				if holds(request) || over(request) {
 					return "-"
 				}
@@ -104,6 +105,6 @@ func TestOnlyRequestsWithANewVerdictAreWoken(t *testing.T) {
 		v := judge(request, requests, nodes, Budget{})
 		request.Status.Conditions = []metav1.Condition{{Type: "Admitted", Reason: v.reason, Message: v.message}}
 	}
-	testenv.Equal(t, "woken with no change", outdated(requests, nodes, Budget{}), nil)
-	testenv.Equal(t, "woken once the first has gone", outdated(requests[1:], nodes, Budget{}), requests[1:2])
+	expect.Equal(t, "woken with no change", outdated(requests, nodes, Budget{}), nil)
+	expect.Equal(t, "woken once the first has gone", outdated(requests[1:], nodes, Budget{}), requests[1:2])
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/faultinject"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -55,7 +56,7 @@ func (d *doomed) gone() bool {
 }
 
 func (d *doomed) delete() {
-	testenv.Must(d.T, client.IgnoreNotFound(cluster.Client.Delete(d.Context(), d.request)))
+	expect.NoError(d.T, client.IgnoreNotFound(cluster.Client.Delete(d.Context(), d.request)))
 }
 
 // reaches also holds once the request has been deleted.
@@ -73,9 +74,9 @@ func (d *doomed) succeed() {
 	d.pod()
 	if d.settle(d.reaches(drained)); !d.gone() && testenv.Current(d.T, &cluster, d.request).DeletionTimestamp.IsZero() {
 		status := testenv.Current(d.T, &cluster, d.request).Status
-		testenv.Equal(d.T, "pods to evict, and progress", []int{status.EvictionPods, status.DrainProgress}, []int{1, 100})
-		testenv.Equal(d.T, "taints", len(d.now().Spec.Taints), 3)
-		testenv.Equal(d.T, "cordoned", d.now().Spec.Unschedulable, true)
+		expect.Equal(d.T, "pods to evict, and progress", []int{status.EvictionPods, status.DrainProgress}, []int{1, 100})
+		expect.Equal(d.T, "taints", len(d.now().Spec.Taints), 3)
+		expect.Equal(d.T, "cordoned", d.now().Spec.Unschedulable, true)
 		testenv.Current(d.T, &cluster, d.lease())
 	}
 	d.delete()
@@ -113,7 +114,7 @@ func TestARestartAtEveryWriteLeavesTheNodeAsItShouldBe(t *testing.T) {
 				d.restart(beforeEviction(faultinject.Interceptor(func(c faultinject.Call) error { return d.write(c.Do) }).Client(cluster.Client), d.write))
 				tc.story(d)
 				d.expectAsItWas()
-				testenv.Must(t, cluster.Gone(t, d.lease()))
+				expect.NoError(t, cluster.Gone(t, d.lease()))
 				crashed = d.dead
 			})
 		}

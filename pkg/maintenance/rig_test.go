@@ -19,6 +19,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/maintenance"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -66,21 +67,21 @@ func (r *rig) try(request *v1alpha1.NodeMaintenance) (time.Duration, error) {
 func (r *rig) expect(phase v1alpha1.MaintenancePhase, reason string, text ...string) v1alpha1.NodeMaintenanceStatus {
 	r.Helper()
 	_, err := r.try(r.request)
-	testenv.Must(r.T, err)
+	expect.NoError(r.T, err)
 	now := testenv.Current(r.T, &cluster, r.request)
 	got := testenv.Drained(now)
-	testenv.Equal(r.T, "phase and reason, with "+got.Message, []string{string(now.Status.Phase), got.Reason}, []string{string(phase), reason})
-	testenv.Contains(r.T, got.Message, text...)
+	expect.Equal(r.T, "phase and reason, with "+got.Message, []string{string(now.Status.Phase), got.Reason}, []string{string(phase), reason})
+	expect.Contains(r.T, got.Message, text...)
 	return now.Status
 }
 
 // end deletes the request, and checks that one reconcile lets it go.
 func (r *rig) end() {
 	r.Helper()
-	testenv.Must(r.T, cluster.Client.Delete(r.Context(), r.request))
+	expect.NoError(r.T, cluster.Client.Delete(r.Context(), r.request))
 	_, err := r.try(r.request)
-	testenv.Must(r.T, err)
-	testenv.Must(r.T, cluster.Gone(r.T, r.request))
+	expect.NoError(r.T, err)
+	expect.NoError(r.T, cluster.Gone(r.T, r.request))
 }
 
 func (r *rig) now() *corev1.Node {
@@ -99,7 +100,7 @@ func stateOf(node *corev1.Node) state {
 
 func (r *rig) expectAsItWas() {
 	r.Helper()
-	testenv.Equal(r.T, "the node", stateOf(r.now()), stateOf(r.node))
+	expect.Equal(r.T, "the node", stateOf(r.now()), stateOf(r.node))
 }
 
 func (r *rig) lease() *coordinationv1.Lease {
@@ -127,7 +128,7 @@ func (r *rig) evicted(pods ...*corev1.Pod) []bool {
 // endPods plays the kubelet.
 func (r *rig) endPods() {
 	var pods corev1.PodList
-	testenv.Must(r.T, cluster.Client.List(r.Context(), &pods, client.MatchingFields{"spec.nodeName": r.node.Name}))
+	expect.NoError(r.T, cluster.Client.List(r.Context(), &pods, client.MatchingFields{"spec.nodeName": r.node.Name}))
 	for _, pod := range pods.Items {
 		if !pod.DeletionTimestamp.IsZero() {
 			cluster.ForceDelete(r.T, &pod)
@@ -139,7 +140,7 @@ func (r *rig) endPods() {
 func run(t *testing.T, reconciler *maintenance.NodeMaintenanceReconciler) (stop func()) {
 	mgr := testenv.NewManager(t, cluster.Config)
 	reconciler.Client = mgr.GetClient()
-	testenv.Must(t, reconciler.SetupWithManager(mgr))
+	expect.NoError(t, reconciler.SetupWithManager(mgr))
 	ctx, cancel := context.WithCancel(t.Context())
 	stopped := make(chan struct{})
 	go func() {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/maintenance"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -30,15 +31,15 @@ func TestWhichSpecsAreAccepted(t *testing.T) {
 		"{nodeName: a, deadline: {after: 1h, then: DeleteEverything}}": "spec.deadline.then",
 	} {
 		var request unstructured.Unstructured
-		testenv.Must(t, yaml.Unmarshal([]byte("{apiVersion: slipway.sh/v1alpha1, kind: NodeMaintenance, metadata: {name: a}, spec: "+spec+"}"), &request.Object))
-		testenv.ErrorHas(t, cluster.Client.Create(t.Context(), &request, client.DryRunAll, client.FieldValidation("Strict")), refusal)
+		expect.NoError(t, yaml.Unmarshal([]byte("{apiVersion: slipway.sh/v1alpha1, kind: NodeMaintenance, metadata: {name: a}, spec: "+spec+"}"), &request.Object))
+		expect.ErrorHas(t, cluster.Client.Create(t.Context(), &request, client.DryRunAll, client.FieldValidation("Strict")), refusal)
 	}
 }
 
 func TestARequestCannotMoveOrBecomeADryRun(t *testing.T) {
 	request := newRig(t).request
 	for spec, refusal := range map[string]string{`{"nodeName": "other"}`: "immutable", `{"dryRun": true}`: "delete the request", `{"reason": "other"}`: ""} {
-		testenv.ErrorHas(t, cluster.Client.Patch(t.Context(), request, client.RawPatch(types.MergePatchType, []byte(`{"spec": `+spec+`}`))), refusal)
+		expect.ErrorHas(t, cluster.Client.Patch(t.Context(), request, client.RawPatch(types.MergePatchType, []byte(`{"spec": `+spec+`}`))), refusal)
 	}
 }
 
@@ -52,7 +53,7 @@ func TestTheExampleRunsAndKubectlShowsIt(t *testing.T) {
 	r.NodeMaintenanceReconciler = &maintenance.NodeMaintenanceReconciler{Client: cluster.Client}
 	r.expect(succeeded, drained)
 	cluster.Run(t, "wait", "--for=condition=Drained", "nm/worker-1-fans")
-	testenv.Contains(t, strings.Join(strings.Fields(cluster.Run(t, "get", "nm", "--field-selector=spec.nodeName=worker-1,status.phase=Succeeded")), " "),
+	expect.Contains(t, strings.Join(strings.Fields(cluster.Run(t, "get", "nm", "--field-selector=spec.nodeName=worker-1,status.phase=Succeeded")), " "),
 		"NAME NODE PHASE STATE PROGRESS AGE worker-1-fans worker-1 Succeeded Drained 100")
-	testenv.Contains(t, cluster.Run(t, "get", "nm", "--output=json"), `"totalpods": 0`, `"evictionPods": 0`, `"drainProgress": 100`, `"lastUpdate"`)
+	expect.Contains(t, cluster.Run(t, "get", "nm", "--output=json"), `"totalpods": 0`, `"evictionPods": 0`, `"drainProgress": 100`, `"lastUpdate"`)
 }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -45,12 +46,12 @@ func TestClaimsFollowTheRetentionPolicy(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			r := newRig(t, 2, withClaim(tc.policy))
 			r.settle()
-			testenv.Equal(t, "the pod's claim", r.pod("w-1").Spec.Volumes[0].PersistentVolumeClaim.ClaimName, "spool-w-1")
+			expect.Equal(t, "the pod's claim", r.pod("w-1").Spec.Volumes[0].PersistentVolumeClaim.ClaimName, "spool-w-1")
 			r.rollTo("next")
 			r.settle()
 			r.scale(1)
 			r.settle()
-			testenv.Equal(t, "owners", []string{r.goesWith("w-0"), r.goesWith("w-1")}, []string{tc.kept, tc.scaled})
+			expect.Equal(t, "owners", []string{r.goesWith("w-0"), r.goesWith("w-1")}, []string{tc.kept, tc.scaled})
 		})
 	}
 }
@@ -72,7 +73,7 @@ func TestAnOrdinalScaledInWithoutItsPodFollowsTheRetentionPolicy(t *testing.T) {
 			r.scale(1)
 			r.settle()
 			deleted := []bool{r.claim("w-0").DeletionTimestamp != nil, r.claim("w-1").DeletionTimestamp != nil}
-			testenv.Equal(t, "deleted claims", deleted, []bool{false, tc.deleted})
+			expect.Equal(t, "deleted claims", deleted, []bool{false, tc.deleted})
 		})
 	}
 }
@@ -85,7 +86,7 @@ func TestAScaleInThatIsUndoneKeepsTheClaim(t *testing.T) {
 	r.sync()
 	r.scale(1)
 	r.sync()
-	testenv.Equal(t, "owner", r.goesWith("w-0"), "")
+	expect.Equal(t, "owner", r.goesWith("w-0"), "")
 }
 
 func TestAnOrdinalWaitsForItsOldClaimToGo(t *testing.T) {
@@ -104,8 +105,8 @@ func TestAnOrdinalWaitsForItsOldClaimToGo(t *testing.T) {
 func TestAnOrphanedClaimIsNotTakenBackByItsDeletedSet(t *testing.T) {
 	r := newRig(t, 1, withSlurm, withClaim(v1alpha1.ClaimRetentionPolicy{WhenDeleted: v1alpha1.DeleteClaim}))
 	r.settle()
-	testenv.Must(t, cluster.Client.Delete(t.Context(), r.set))
+	expect.NoError(t, cluster.Client.Delete(t.Context(), r.set))
 	testenv.Edit(t, &cluster, r.claim("w-0"), func(c *corev1.PersistentVolumeClaim) { c.OwnerReferences = nil })
 	r.sync()
-	testenv.Equal(t, "owner", r.goesWith("w-0"), "")
+	expect.Equal(t, "owner", r.goesWith("w-0"), "")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/nodeset"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -47,17 +48,17 @@ func TestNodeShouldRunDaemonPod(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			set, node := &v1alpha1.NodeSet{}, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a", Labels: map[string]string{"kind": "gpu"}}}
-			testenv.Must(t, yaml.UnmarshalStrict([]byte("{"+tc.pod+"}"), &set.Spec.Template.Spec))
-			testenv.Must(t, yaml.UnmarshalStrict([]byte("[{"+tc.taint+"}]"), &node.Spec.Taints))
+			expect.NoError(t, yaml.UnmarshalStrict([]byte("{"+tc.pod+"}"), &set.Spec.Template.Spec))
+			expect.NoError(t, yaml.UnmarshalStrict([]byte("[{"+tc.taint+"}]"), &node.Spec.Taints))
 			start, stay := new(nodeset.NodeSetReconciler).NodeShouldRunDaemonPod(t.Context(), node, set)
-			testenv.Equal(t, "start and stay", []bool{start, stay}, []bool{tc.start, tc.stay})
+			expect.Equal(t, "start and stay", []bool{start, stay}, []bool{tc.start, tc.stay})
 		})
 	}
 }
 
 func (r *rig) expectOn(nodes ...string) {
 	r.Helper()
-	testenv.Equal(r.T, "the pods' nodes", slices.Sorted(slices.Values(lo.Map(r.pods(), pinnedTo))), slices.Sorted(slices.Values(nodes)))
+	expect.Equal(r.T, "the pods' nodes", slices.Sorted(slices.Values(lo.Map(r.pods(), pinnedTo))), slices.Sorted(slices.Values(nodes)))
 }
 
 func TestEachEligibleNodeHasOnePod(t *testing.T) {
@@ -65,7 +66,7 @@ func TestEachEligibleNodeHasOnePod(t *testing.T) {
 	late := testenv.Node("", corev1.Taint{Key: "cni", Effect: corev1.TaintEffectNoSchedule})
 	late.Name = "late.example.com"
 	cluster.Create(t, late)
-	testenv.Equal(t, "desired", r.settle().Desired, 1)
+	expect.Equal(t, "desired", r.settle().Desired, 1)
 	r.expectOn(r.node.Name)
 
 	testenv.Edit(t, &cluster, late, func(n *corev1.Node) { n.Spec.Taints = nil })
@@ -78,7 +79,7 @@ func TestEachEligibleNodeHasOnePod(t *testing.T) {
 	r.editNode(func(n *corev1.Node) { n.Spec.Taints[0].Effect = corev1.TaintEffectNoExecute })
 	r.settle()
 	r.expectOn(late.Name)
-	testenv.Equal(t, "hostname", r.pods()[0].Spec.Hostname, "late")
+	expect.Equal(t, "hostname", r.pods()[0].Spec.Hostname, "late")
 
 	cluster.RunPod(t, late.Name, func(p *corev1.Pod) {
 		p.Namespace, p.Name, p.Labels = r.set.Namespace, "z-surplus", r.set.Spec.Template.Labels
@@ -110,7 +111,7 @@ func TestTwoNodesWithOneNameInSlurmShareNone(t *testing.T) {
 	cluster.Create(t, namesake)
 	r.expect(v1alpha1.ReasonPodsUnavailable, "would both be "+r.node.Name)
 	r.expectOn(r.node.Name)
-	testenv.Equal(t, "events", r.reasons(), []string{nodeset.FailedPlacementReason})
+	expect.Equal(t, "events", r.reasons(), []string{nodeset.FailedPlacementReason})
 }
 
 func TestAPodThatFitsNoNodeIsReported(t *testing.T) {
@@ -120,6 +121,6 @@ func TestAPodThatFitsNoNodeIsReported(t *testing.T) {
 		p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: "Insufficient cpu"}}
 	})
 	r.expect(v1alpha1.ReasonPodsUnavailable, "pod w-0 fits no node: Insufficient cpu")
-	testenv.Equal(t, "events", len(r.events.Events), 1)
-	testenv.Equal(t, "its reason", r.reasons(), []string{nodeset.FailedPlacementReason})
+	expect.Equal(t, "events", len(r.events.Events), 1)
+	expect.Equal(t, "its reason", r.reasons(), []string{nodeset.FailedPlacementReason})
 }

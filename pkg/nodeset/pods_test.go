@@ -14,6 +14,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/nodeset"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -22,9 +23,9 @@ func TestOrdinalsAndHostnamesAreStable(t *testing.T) {
 	r.settle()
 	cluster.ForceDelete(t, r.pod("w-1"))
 	r.settle()
-	testenv.Equal(t, "host", r.pod("w-1").Spec.Hostname+"."+r.pod("w-1").Spec.Subdomain, "w-1.workers")
+	expect.Equal(t, "host", r.pod("w-1").Spec.Hostname+"."+r.pod("w-1").Spec.Subdomain, "w-1.workers")
 	cluster.Run(t, "scale", "--namespace="+r.set.Namespace, "nodeset/w", "--replicas=2")
-	testenv.Equal(t, "the selector for autoscalers", r.settle().Selector, "app=w")
+	expect.Equal(t, "the selector for autoscalers", r.settle().Selector, "app=w")
 	r.expectPods("w-0", "w-1")
 }
 
@@ -41,15 +42,15 @@ func TestOrphansAreAdoptedAndOthersLeftAlone(t *testing.T) {
 		p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "w", UID: "other", Controller: new(true)}}
 	})
 	_, err := r.try()
-	testenv.ErrorHas(t, err, "pod w-1 exists and is not this set's")
+	expect.ErrorHas(t, err, "pod w-1 exists and is not this set's")
 	r.shows(v1alpha1.ReasonSyncFailed, "w-1")
 	ours := func(pod *corev1.Pod) bool { return metav1.IsControlledBy(r.pod(pod.Name), r.set) }
-	testenv.Equal(t, "the set's", []bool{ours(orphan), ours(unnumbered), ours(foreign)}, []bool{true, false, false})
+	expect.Equal(t, "the set's", []bool{ours(orphan), ours(unnumbered), ours(foreign)}, []bool{true, false, false})
 
 	testenv.Edit(t, &cluster, orphan, func(p *corev1.Pod) { p.Labels["app"] = "quarantine" })
 	r.scale(0)
 	r.settle()
-	testenv.Equal(t, "the set's, after a change of labels", ours(orphan), false)
+	expect.Equal(t, "the set's, after a change of labels", ours(orphan), false)
 	r.expectPods("debug", "w-0", "w-1")
 }
 
@@ -70,8 +71,8 @@ func TestASetThatCannotBeRunDoesNothing(t *testing.T) {
 			r.stray("w-5")
 			r.expect(tc.reason, tc.text)
 			r.expectPods("w-5")
-			testenv.Equal(t, "owners", r.pod("w-5").OwnerReferences, nil)
-			testenv.Equal(t, "events", r.reasons(), []string{tc.reason})
+			expect.Equal(t, "owners", r.pod("w-5").OwnerReferences, nil)
+			expect.Equal(t, "events", r.reasons(), []string{tc.reason})
 		})
 	}
 }
@@ -100,8 +101,8 @@ func TestAnEndedPodIsReplacedEverMoreSlowly(t *testing.T) {
 				}
 				waits = append(waits, waited)
 			}
-			testenv.Equal(t, "seconds before each replacement", waits, []int{0, 1, 2, 4})
-			testenv.Equal(t, "events", r.reasons(), []string{tc.event})
+			expect.Equal(t, "seconds before each replacement", waits, []int{0, 1, 2, 4})
+			expect.Equal(t, "events", r.reasons(), []string{tc.event})
 		})
 	}
 }
@@ -131,9 +132,9 @@ func TestCreationStartsSlowly(t *testing.T) {
 				return do()
 			})
 			_, err := r.try()
-			testenv.ErrorHas(t, err, "exceeded quota")
+			expect.ErrorHas(t, err, "exceeded quota")
 			r.shows(v1alpha1.ReasonSyncFailed, "exceeded quota")
-			testenv.Equal(t, "requests", count.Load(), requests)
+			expect.Equal(t, "requests", count.Load(), requests)
 		})
 	}
 }
@@ -148,7 +149,7 @@ func TestManyFailuresAreReportedAsOneAndACount(t *testing.T) {
 	}))
 	r.scale(0)
 	_, err := r.try()
-	testenv.ErrorHas(t, err, "denied by policy (and 2 more)")
+	expect.ErrorHas(t, err, "denied by policy (and 2 more)")
 	r.shows(v1alpha1.ReasonSyncFailed, "denied by policy (and 2 more)")
 }
 
@@ -171,10 +172,10 @@ func TestAStaleCacheDoublesNoPod(t *testing.T) {
 			stale := r.frozenPods()
 			count := r.countCreations(stale, func(_ int32, do func() error) error { return do() })
 			r.sync()
-			testenv.Equal(t, "requests", count.Load(), 5)
+			expect.Equal(t, "requests", count.Load(), 5)
 			r.restart(interceptor.NewClient(cluster.Client, stale))
 			r.sync()
-			testenv.Equal(t, "pods after a restart", len(r.pods()), 5)
+			expect.Equal(t, "pods after a restart", len(r.pods()), 5)
 		})
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/nodeset"
 	"github.com/slipway-sh/slipway/test/fakes/slurmsim"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -49,7 +50,7 @@ func newRig(t *testing.T, replicas int32, options ...option) *rig {
 		T: t, set: testenv.NodeSet(testenv.Name("space"), replicas), node: testenv.Node(""),
 		clock: clocktesting.NewFakeClock(time.Now().Truncate(time.Second)), events: record.NewFakeRecorder(1000),
 	}
-	testenv.Must(t, cluster.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.set.Namespace}}))
+	expect.NoError(t, cluster.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.set.Namespace}}))
 	for _, apply := range options {
 		apply(r)
 	}
@@ -96,7 +97,7 @@ func (r *rig) sync() {
 	r.Helper()
 	for range 3 {
 		_, err := r.try()
-		testenv.Must(r.T, err)
+		expect.NoError(r.T, err)
 	}
 }
 
@@ -110,8 +111,8 @@ func (r *rig) expect(reason string, text ...string) v1alpha1.NodeSetStatus {
 func (r *rig) shows(reason string, text ...string) v1alpha1.NodeSetStatus {
 	r.Helper()
 	now := testenv.Current(r.T, &cluster, r.set)
-	testenv.Equal(r.T, "reason, with "+testenv.SetReady(now).Message, testenv.SetReady(now).Reason, reason)
-	testenv.Contains(r.T, testenv.SetReady(now).Message, text...)
+	expect.Equal(r.T, "reason, with "+testenv.SetReady(now).Message, testenv.SetReady(now).Reason, reason)
+	expect.Contains(r.T, testenv.SetReady(now).Message, text...)
 	return now.Status
 }
 
@@ -129,7 +130,7 @@ func (r *rig) settle() v1alpha1.NodeSetStatus {
 
 func (r *rig) pods() []corev1.Pod {
 	var list corev1.PodList
-	testenv.Must(r.T, cluster.Client.List(r.Context(), &list, client.InNamespace(r.set.Namespace)))
+	expect.NoError(r.T, cluster.Client.List(r.Context(), &list, client.InNamespace(r.set.Namespace)))
 	return list.Items
 }
 
@@ -141,7 +142,7 @@ func (r *rig) pod(name string) *corev1.Pod {
 // expectPods checks the names of those that are not being deleted.
 func (r *rig) expectPods(names ...string) {
 	r.Helper()
-	testenv.Equal(r.T, "pods", lo.FilterMap(r.pods(), func(p corev1.Pod, _ int) (string, bool) { return p.Name, p.DeletionTimestamp == nil }), names)
+	expect.Equal(r.T, "pods", lo.FilterMap(r.pods(), func(p corev1.Pod, _ int) (string, bool) { return p.Name, p.DeletionTimestamp == nil }), names)
 }
 
 // kubelet ends the pods that are deleted, and starts those that are new. It reports whether there were any.
@@ -163,7 +164,7 @@ func (r *rig) kubelet() (acted bool) {
 // start binds the pod as the scheduler would, and runs its slurmd.
 func (r *rig) start(pod *corev1.Pod, isReady corev1.ConditionStatus) {
 	binding := &corev1.Binding{Target: corev1.ObjectReference{Name: cmp.Or(pinnedTo(*pod, 0), r.node.Name)}}
-	testenv.Must(r.T, cluster.Client.SubResource("binding").Create(r.Context(), pod, binding))
+	expect.NoError(r.T, cluster.Client.SubResource("binding").Create(r.Context(), pod, binding))
 	r.clock.Step(time.Second)
 	now := metav1.NewTime(r.clock.Now())
 	testenv.EditStatus(r.T, &cluster, pod, func(p *corev1.Pod) {

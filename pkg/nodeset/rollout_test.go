@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -63,11 +64,11 @@ func TestMaxUnavailableHoldsWhenNewPodsNeverServe(t *testing.T) {
 				}
 			}
 			r.expect(v1alpha1.ReasonRollingOut, "maxUnavailable allows")
-			testenv.Equal(t, "old pods", len(r.running("none")), tc.old)
+			expect.Equal(t, "old pods", len(r.running("none")), tc.old)
 
 			r.rollTo("mended")
 			r.settle()
-			testenv.Equal(t, "pods after the next rollout", len(r.running("mended")), 5)
+			expect.Equal(t, "pods after the next rollout", len(r.running("mended")), 5)
 		})
 	}
 }
@@ -82,8 +83,8 @@ func TestAPodThatDrainsCountsAsUnavailable(t *testing.T) {
 		r.sync()
 		r.kubelet()
 	}
-	testenv.Equal(t, "updated", r.running("next"), []string{"w-1"})
-	testenv.Equal(t, "Slurm's reasons", []string{r.drainReason("w-0"), r.drainReason("w-1"), r.drainReason("w-2")}, []string{"", "", "slipway: ns/w: Rollout"})
+	expect.Equal(t, "updated", r.running("next"), []string{"w-1"})
+	expect.Equal(t, "Slurm's reasons", []string{r.drainReason("w-0"), r.drainReason("w-1"), r.drainReason("w-2")}, []string{"", "", "slipway: ns/w: Rollout"})
 }
 
 func TestMinReadySecondsPacesARollout(t *testing.T) {
@@ -96,21 +97,21 @@ func TestMinReadySecondsPacesARollout(t *testing.T) {
 		r.kubelet()
 	}
 	status := r.expect(v1alpha1.ReasonRollingOut, "minReadySeconds")
-	testenv.Equal(t, "ready, available and updated", []int32{status.ReadyReplicas, status.AvailableReplicas, status.UpdatedReplicas}, []int32{2, 1, 1})
-	testenv.Equal(t, "the next look", lo.Must(r.try()), time.Minute)
+	expect.Equal(t, "ready, available and updated", []int32{status.ReadyReplicas, status.AvailableReplicas, status.UpdatedReplicas}, []int32{2, 1, 1})
+	expect.Equal(t, "the next look", lo.Must(r.try()), time.Minute)
 	r.clock.Step(time.Minute)
 	r.sync()
-	testenv.Equal(t, "old pods", r.running("none"), nil)
+	expect.Equal(t, "old pods", r.running("none"), nil)
 }
 
 func TestOnDeleteUpdatesOnlyWhatIsDeleted(t *testing.T) {
 	r := newRig(t, 2, func(r *rig) { r.set.Spec.UpdateStrategy.Type = v1alpha1.OnDeleteStrategy })
 	r.settle()
 	r.rollTo("next")
-	testenv.Equal(t, "updated", r.settle().UpdatedReplicas, 0)
+	expect.Equal(t, "updated", r.settle().UpdatedReplicas, 0)
 	cluster.ForceDelete(t, r.pod("w-0"))
 	r.settle()
-	testenv.Equal(t, "updated", r.running("next"), []string{"w-0"})
+	expect.Equal(t, "updated", r.running("next"), []string{"w-0"})
 }
 
 func TestRevisionsAreReusedAndPruned(t *testing.T) {
@@ -121,9 +122,9 @@ func TestRevisionsAreReusedAndPruned(t *testing.T) {
 		seen[image] = r.settle().UpdateRevision
 	}
 	var list appsv1.ControllerRevisionList
-	testenv.Must(t, cluster.Client.List(t.Context(), &list, client.InNamespace(r.set.Namespace)))
-	testenv.Equal(t, "revisions", lo.SliceToMap(list.Items, func(c appsv1.ControllerRevision) (string, int64) { return c.Name, c.Revision }), map[string]int64{seen["c"]: 3, seen["b"]: 4})
-	testenv.Equal(t, "the pod's", r.pod("w-0").Labels[appsv1.ControllerRevisionHashLabelKey], seen["b"])
+	expect.NoError(t, cluster.Client.List(t.Context(), &list, client.InNamespace(r.set.Namespace)))
+	expect.Equal(t, "revisions", lo.SliceToMap(list.Items, func(c appsv1.ControllerRevision) (string, int64) { return c.Name, c.Revision }), map[string]int64{seen["c"]: 3, seen["b"]: 4})
+	expect.Equal(t, "the pod's", r.pod("w-0").Labels[appsv1.ControllerRevisionHashLabelKey], seen["b"])
 }
 
 func TestPodsThatWereUnreadyForAMomentAreSpared(t *testing.T) {
@@ -137,5 +138,5 @@ func TestPodsThatWereUnreadyForAMomentAreSpared(t *testing.T) {
 		}
 		r.sync()
 	}
-	testenv.Equal(t, "Slurm's reasons", []string{r.drainReason("w-0"), r.drainReason("w-1"), r.drainReason("w-2")}, []string{"slipway: ns/w: Rollout", "", ""})
+	expect.Equal(t, "Slurm's reasons", []string{r.drainReason("w-0"), r.drainReason("w-1"), r.drainReason("w-2")}, []string{"slipway: ns/w: Rollout", "", ""})
 }

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -25,7 +26,7 @@ func TestWhichEditsAreAccepted(t *testing.T) {
 		`{"slurm": {"version": "42"}}`:                                      "spec.slurm.version",
 		`{"slurm": {"tokenSecret": null}}`:                                  "spec.slurm.tokenSecret",
 	} {
-		testenv.ErrorHas(t, cluster.Client.Patch(t.Context(), r.set.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"spec": `+spec+`}`)), client.DryRunAll), refusal)
+		expect.ErrorHas(t, cluster.Client.Patch(t.Context(), r.set.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(`{"spec": `+spec+`}`)), client.DryRunAll), refusal)
 	}
 }
 
@@ -33,13 +34,13 @@ func TestANameMustFitAHostname(t *testing.T) {
 	for name, refusal := range map[string]string{strings.Repeat("a", 52): "", strings.Repeat("a", 53): "52 characters", "a.b": "no dot"} {
 		set := testenv.NodeSet("default", 1)
 		set.Name = name
-		testenv.ErrorHas(t, cluster.Client.Create(t.Context(), set, client.DryRunAll), refusal)
+		expect.ErrorHas(t, cluster.Client.Create(t.Context(), set, client.DryRunAll), refusal)
 	}
 }
 
 func TestKubectlShowsTheCounts(t *testing.T) {
 	r := newRig(t, 2, withSlurm)
 	r.settle()
-	testenv.Contains(t, strings.Join(strings.Fields(cluster.Run(t, "get", "nodesets", "--namespace="+r.set.Namespace)), " "),
+	expect.Contains(t, strings.Join(strings.Fields(cluster.Run(t, "get", "nodesets", "--namespace="+r.set.Namespace)), " "),
 		"NAME DESIRED READY UPDATED IDLE ALLOCATED STATE AGE w 2 2 2 2 0 Ready")
 }

@@ -11,13 +11,14 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/nodeset"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestUnderAManagerChangesWakeTheSet(t *testing.T) {
 	r := newRig(t, 0, asDaemon, withSlurm)
 	mgr := testenv.NewManager(t, cluster.Config)
-	testenv.Must(t, nodeset.NewReconciler(mgr.GetClient(), nodeset.NewClientMap()).SetupWithManager(mgr))
+	expect.NoError(t, nodeset.NewReconciler(mgr.GetClient(), nodeset.NewClientMap()).SetupWithManager(mgr))
 	testenv.StartManager(t, mgr)
 	metric := func(name, label string, want float64) {
 		t.Helper()
@@ -35,17 +36,17 @@ func TestUnderAManagerChangesWakeTheSet(t *testing.T) {
 	r.editNode(func(n *corev1.Node) { n.Spec.Unschedulable = false })
 	metric("pods_deleted_total", v1alpha1.CauseRollout, 2)
 
-	testenv.Must(t, cluster.Client.Delete(t.Context(), r.set))
+	expect.NoError(t, cluster.Client.Delete(t.Context(), r.set))
 	testenv.Eventually(t, func() error { return cluster.Gone(t, r.set) })
 	metric("pods_deleted_total", v1alpha1.CauseRollout, 0)
 }
 
 func TestTheSoonestWakeupCounts(t *testing.T) {
 	r := newRig(t, 0, withSlurm)
-	testenv.Must(t, r.Sync(t.Context(), r.request()))
+	expect.NoError(t, r.Sync(t.Context(), r.request()))
 	r.EnqueueNodeSetAfter(r.set, 5*time.Second)
 	r.EnqueueNodeSetAfter(r.set, time.Hour)
-	testenv.Equal(t, "waits", []time.Duration{lo.Must(r.try()), lo.Must(r.try())}, []time.Duration{5 * time.Second, 30 * time.Second})
+	expect.Equal(t, "waits", []time.Duration{lo.Must(r.try()), lo.Must(r.try())}, []time.Duration{5 * time.Second, 30 * time.Second})
 }
 
 func TestASettledSetWritesNothing(t *testing.T) {

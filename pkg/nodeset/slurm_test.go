@@ -18,6 +18,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/nodeset/slurm"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/fakes/slurmsim"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -57,7 +58,7 @@ func (r *rig) evictable(name string) bool {
 	})
 	err := cluster.Client.SubResource("eviction").Create(r.Context(), r.pod(name), &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}})
 	if !apierrors.IsTooManyRequests(err) {
-		testenv.Must(r.T, err)
+		expect.NoError(r.T, err)
 	}
 	return err == nil
 }
@@ -89,12 +90,12 @@ func TestWithoutSlurmsWordAPodStays(t *testing.T) {
 			r.clock.Step(24 * time.Hour)
 			r.expect(v1alpha1.ReasonSlurmError, tc.text, v1alpha1.SkipDrainAnnotation)
 			r.expectPods("w-0", "w-1")
-			testenv.Equal(t, "evictable", r.evictable("w-1"), false)
+			expect.Equal(t, "evictable", r.evictable("w-1"), false)
 
 			r.annotate(r.pod("w-1"), v1alpha1.SkipDrainAnnotation)
 			r.sync()
 			r.expectPods("w-0")
-			testenv.Equal(t, "events", r.reasons(), []string{"DrainSkipped"})
+			expect.Equal(t, "events", r.reasons(), []string{"DrainSkipped"})
 		})
 	}
 }
@@ -143,7 +144,7 @@ func TestEveryRemovalWaitsForTheJob(t *testing.T) {
 		{"scale-in", v1alpha1.CauseScaleIn, false, func(r *rig) { r.scale(0) }},
 		{"a rollout", v1alpha1.CauseRollout, false, func(r *rig) { r.rollTo("next") }},
 		{"a replacement", v1alpha1.CauseReplacement, false, func(r *rig) { r.annotate(r.pod("w-0"), v1alpha1.ReplaceAnnotation) }},
-		{"deleting the set", v1alpha1.CauseDeletion, false, func(r *rig) { testenv.Must(r.T, cluster.Client.Delete(r.Context(), r.set)) }},
+		{"deleting the set", v1alpha1.CauseDeletion, false, func(r *rig) { expect.NoError(r.T, cluster.Client.Delete(r.Context(), r.set)) }},
 		{"a cordon", v1alpha1.CauseCordon, true, func(r *rig) { cluster.Run(r.T, "cordon", r.node.Name) }},
 		{"maintenance", v1alpha1.CauseMaintenance, true, func(r *rig) {
 			r.editNode(func(n *corev1.Node) {
@@ -157,7 +158,7 @@ func TestEveryRemovalWaitsForTheJob(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			r := newRig(t, 1, withSlurm)
 			r.settle()
-			testenv.Equal(t, "an idle pod is evictable", r.evictable("w-0"), false)
+			expect.Equal(t, "an idle pod is evictable", r.evictable("w-0"), false)
 			r.runJob("w-0")
 			began := metav1.NewTime(r.clock.Now())
 			tc.begin(r)
@@ -165,22 +166,22 @@ func TestEveryRemovalWaitsForTheJob(t *testing.T) {
 			r.restart(cluster.Client)
 			r.clock.Step(time.Minute)
 			status := r.expect(v1alpha1.ReasonDraining, tc.cause, `job 1 ("train" of ml, until `)
-			testenv.Equal(t, "drains", status.Drains, []v1alpha1.SlurmDrain{{
+			expect.Equal(t, "drains", status.Drains, []v1alpha1.SlurmDrain{{
 				Pod: "w-0", SlurmNode: "w-0", Cause: tc.cause, Since: began, WaitsFor: v1alpha1.WaitsForJobs, JobCount: 1,
 				Jobs: []v1alpha1.SlurmJob{{ID: 1, Name: "train", User: "ml", EndTime: metav1.NewTime(began.Add(time.Hour))}},
 			}})
-			testenv.Equal(t, "Slurm's reason", r.drainReason("w-0"), "slipway: ns/w: "+tc.cause)
-			testenv.Equal(t, "a busy pod is evictable", r.evictable("w-0"), false)
+			expect.Equal(t, "Slurm's reason", r.drainReason("w-0"), "slipway: ns/w: "+tc.cause)
+			expect.Equal(t, "a busy pod is evictable", r.evictable("w-0"), false)
 			r.expectPods("w-0")
 
 			r.slurm.EndJobs("w-0")
 			if r.sync(); tc.evicted {
 				r.expectPods("w-0")
-				testenv.Equal(t, "a drained pod is evictable", r.evictable("w-0"), true)
+				expect.Equal(t, "a drained pod is evictable", r.evictable("w-0"), true)
 				return
 			}
 			r.expectPods()
-			testenv.Equal(t, "the set and its budget are gone", cluster.Gone(t, r.set) == nil && cluster.Gone(t, r.budget()) == nil, tc.cause == v1alpha1.CauseDeletion)
+			expect.Equal(t, "the set and its budget are gone", cluster.Gone(t, r.set) == nil && cluster.Gone(t, r.budget()) == nil, tc.cause == v1alpha1.CauseDeletion)
 		})
 	}
 }
@@ -209,7 +210,7 @@ func TestASuspendedJobHoldsANodeThatLooksIdle(t *testing.T) {
 	})
 	r.scale(0)
 	status := r.expect(v1alpha1.ReasonDraining, "job 7", "no end time")
-	testenv.Equal(t, "the name has a control character", strings.Contains(status.Drains[0].Jobs[0].Name, "\x1b"), false)
+	expect.Equal(t, "the name has a control character", strings.Contains(status.Drains[0].Jobs[0].Name, "\x1b"), false)
 	r.expectPods("w-0")
 }
 
@@ -219,7 +220,7 @@ func TestAnothersDrainSurvives(t *testing.T) {
 		"a rollout": func(r *rig) {
 			r.rollTo("next")
 			r.settle()
-			testenv.Equal(r.T, "updated", r.running("next"), []string{"w-0"})
+			expect.Equal(r.T, "updated", r.running("next"), []string{"w-0"})
 		},
 		"scale-in and out": func(r *rig) { r.scale(0); r.settle(); r.expectPods(); r.scale(1) },
 		"a cordon, undone": func(r *rig) {
@@ -238,7 +239,7 @@ func TestAnothersDrainSurvives(t *testing.T) {
 				})
 				act(r)
 				r.settle()
-				testenv.Equal(t, "Slurm's reason", r.drainReason("w-0"), reason)
+				expect.Equal(t, "Slurm's reason", r.drainReason("w-0"), reason)
 			})
 		}
 	}
@@ -253,15 +254,15 @@ func TestOurDrainIsLiftedWhenThePodIsWantedAgain(t *testing.T) {
 	r.expect(v1alpha1.ReasonDraining)
 	r.scale(1)
 	r.expect(ready)
-	testenv.Equal(t, "the pod and Slurm's reason", []string{string(r.pod("w-0").UID), r.drainReason("w-0")}, []string{string(first), ""})
+	expect.Equal(t, "the pod and Slurm's reason", []string{string(r.pod("w-0").UID), r.drainReason("w-0")}, []string{string(first), ""})
 
 	r.slurm.EndJobs("w-0")
 	cluster.Run(t, "cordon", r.node.Name)
 	r.expect(v1alpha1.ReasonDraining, "is drained")
 	cluster.Run(t, "uncordon", r.node.Name)
 	r.expect(ready)
-	testenv.Equal(t, "Slurm's reason", r.drainReason("w-0"), "")
-	testenv.Equal(t, "evictable", r.evictable("w-0"), false)
+	expect.Equal(t, "Slurm's reason", r.drainReason("w-0"), "")
+	expect.Equal(t, "evictable", r.evictable("w-0"), false)
 }
 
 func TestAReplacementIsUndrainedOnlyOnceItHasRegistered(t *testing.T) {
@@ -276,10 +277,10 @@ func TestAReplacementIsUndrainedOnlyOnceItHasRegistered(t *testing.T) {
 	r.kubelet()
 	r.slurm = server
 	r.expect(v1alpha1.ReasonPodsUnavailable, "has not registered")
-	testenv.Equal(t, "Slurm's reason", r.drainReason("w-0"), "slipway: ns/w: Rollout")
+	expect.Equal(t, "Slurm's reason", r.drainReason("w-0"), "slipway: ns/w: Rollout")
 	r.slurm.Register("w-0", r.clock.Now())
 	r.expect(ready)
-	testenv.Equal(t, "Slurm's reason", r.drainReason("w-0"), "")
+	expect.Equal(t, "Slurm's reason", r.drainReason("w-0"), "")
 }
 
 func TestAPodThatSlurmDoesNotListGetsTimeToRegister(t *testing.T) {
@@ -300,14 +301,14 @@ func TestScaleInTakesIdleNodesFirst(t *testing.T) {
 	r.runJob("w-1")
 	r.slurm.Edit(func(s *slurmsim.State) { s.Nodes["w-0"].State, s.Calls = slurm.States{"IDLE", "DRAIN"}, nil })
 	_, err := r.try()
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	r.slurm.Edit(func(s *slurmsim.State) {
-		testenv.Equal(t, "calls of one sync", s.Calls, []string{"GET /slurm/v0.0.42/nodes/"})
+		expect.Equal(t, "calls of one sync", s.Calls, []string{"GET /slurm/v0.0.42/nodes/"})
 	})
-	testenv.Equal(t, "counts", r.shows(ready).Slurm, &v1alpha1.SlurmCounts{Idle: 1, Allocated: 2, Drained: 1})
+	expect.Equal(t, "counts", r.shows(ready).Slurm, &v1alpha1.SlurmCounts{Idle: 1, Allocated: 2, Drained: 1})
 
 	r.scale(2)
-	testenv.Equal(t, "ordinals", r.settle().Ordinals, "1,3")
+	expect.Equal(t, "ordinals", r.settle().Ordinals, "1,3")
 	// An ordinal whose pod is lost is no gap.
 	cluster.ForceDelete(t, r.pod("w-3"))
 	r.restart(cluster.Client)
@@ -325,7 +326,7 @@ func TestANewTokenCountsAtOnceHoweverItWasSaved(t *testing.T) {
 		token := testenv.Name("jwt")
 		r.slurm.Edit(func(s *slurmsim.State) { s.Token = token })
 		r.expect(v1alpha1.ReasonSlurmError, "refuses the token")
-		testenv.Must(t, cluster.Client.Update(t.Context(), r.secret("token", "token", strings.Replace(form, "%", token, 1))))
+		expect.NoError(t, cluster.Client.Update(t.Context(), r.secret("token", "token", strings.Replace(form, "%", token, 1))))
 		r.expect(ready)
 	}
 }
@@ -347,22 +348,22 @@ func TestTheShieldComesAndGoesWithSlurm(t *testing.T) {
 	cluster.ForceDelete(t, r.budget())
 	testenv.Edit(t, &cluster, r.pod("w-0"), func(p *corev1.Pod) { delete(p.Labels, v1alpha1.ShieldLabel) })
 	r.sync()
-	testenv.Equal(t, "evictable", r.evictable("w-0"), false)
+	expect.Equal(t, "evictable", r.evictable("w-0"), false)
 
 	r.edit(func(s *v1alpha1.NodeSetSpec) { s.Slurm = nil })
-	testenv.Equal(t, "counts", r.expect(ready).Slurm, nil)
-	testenv.Must(t, cluster.Gone(t, r.budget()))
-	testenv.Equal(t, "finalizers", testenv.Current(t, &cluster, r.set).Finalizers, nil)
+	expect.Equal(t, "counts", r.expect(ready).Slurm, nil)
+	expect.NoError(t, cluster.Gone(t, r.budget()))
+	expect.Equal(t, "finalizers", testenv.Current(t, &cluster, r.set).Finalizers, nil)
 }
 
 func TestOrphaningASetDrainsNothing(t *testing.T) {
 	r := newRig(t, 1, withSlurm)
 	r.settle()
-	testenv.Must(t, cluster.Client.Delete(t.Context(), r.set, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+	expect.NoError(t, cluster.Client.Delete(t.Context(), r.set, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
 	r.sync()
 	r.expectPods("w-0")
-	testenv.Equal(t, "Slurm's reason", r.drainReason("w-0"), "")
-	testenv.Equal(t, "finalizers", testenv.Current(t, &cluster, r.set).Finalizers, []string{metav1.FinalizerOrphanDependents})
+	expect.Equal(t, "Slurm's reason", r.drainReason("w-0"), "")
+	expect.Equal(t, "finalizers", testenv.Current(t, &cluster, r.set).Finalizers, []string{metav1.FinalizerOrphanDependents})
 }
 
 func TestAHostThatIsNotNamedLikeItsNodeIsNotTakenForAbsent(t *testing.T) {
@@ -385,6 +386,6 @@ func TestANodeThatIsDownIsDrainedOnlyIfItCouldComeBack(t *testing.T) {
 		r.slurm.Edit(func(s *slurmsim.State) { s.Nodes["w-0"].State, s.Nodes["w-0"].Reason = slurm.States{"DOWN"}, reason })
 		cluster.Run(t, "cordon", r.node.Name)
 		r.expect(v1alpha1.ReasonDraining, "is drained")
-		testenv.Equal(t, "Slurm's reason", r.drainReason("w-0"), want)
+		expect.Equal(t, "Slurm's reason", r.drainReason("w-0"), want)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/readiness/gate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -77,8 +78,8 @@ func TestWhenATaintIsDue(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			r := judge(tc.node, gates, tc.agent, grace, now)
-			testenv.Equal(t, "ground", r.findings[0].due, tc.due)
-			testenv.Equal(t, "time until the review", max(0, r.review.Sub(now)), tc.review)
+			expect.Equal(t, "ground", r.findings[0].due, tc.due)
+			expect.Equal(t, "time until the review", max(0, r.review.Sub(now)), tc.review)
 		})
 	}
 }
@@ -89,9 +90,9 @@ func TestOnlyTheVeryTaintThatWasRestoredIsOurs(t *testing.T) {
 	}
 	garbled := func(n *corev1.Node) { n.Annotations[v1alpha1.RestoredTaintsAnnotation] = "{" }
 	for _, node := range []*corev1.Node{nodeThat(restoredAgo(0), theirs), nodeThat(restoredAgo(0), garbled)} {
-		testenv.Equal(t, "it counts towards the limit", judge(node, gates, healthy, grace, now).held, false)
+		expect.Equal(t, "it counts towards the limit", judge(node, gates, healthy, grace, now).held, false)
 		forget(node, cni.Spec.Taint.Key)
-		testenv.Equal(t, "taints", testenv.TaintKeys(node), []string{cni.Spec.Taint.Key})
+		expect.Equal(t, "taints", testenv.TaintKeys(node), []string{cni.Spec.Taint.Key})
 	}
 }
 
@@ -101,15 +102,15 @@ func TestADeadNodeTakesNoneOfTheLimit(t *testing.T) {
 		judge(nodeThat(open, rebooted), gates, healthy, grace, now),
 	}
 	ration(rulings, 1, false)
-	testenv.Equal(t, "what withholds the living node's taint", rulings[1].withheldBy, "")
-	testenv.Equal(t, "taints taken off the dead one", rulings[0].forget, nil)
+	expect.Equal(t, "what withholds the living node's taint", rulings[1].withheldBy, "")
+	expect.Equal(t, "taints taken off the dead one", rulings[0].forget, nil)
 }
 
 func TestANodeThatIsTaintedAlreadyTakesNoMoreOfTheLimit(t *testing.T) {
 	due := []finding{{due: v1alpha1.ReasonRebooted}}
 	rulings := []ruling{{findings: due}, {}, {findings: due}, {findings: due, held: true}}
 	ration(rulings, 2, false)
-	testenv.Equal(t, "withheld", lo.Map(rulings, func(r ruling, _ int) string { return r.withheldBy }), []string{"", "", "FleetLimit", ""})
+	expect.Equal(t, "withheld", lo.Map(rulings, func(r ruling, _ int) string { return r.withheldBy }), []string{"", "", "FleetLimit", ""})
 }
 
 func TestTheStatusStaysSmallAtTenThousandNodes(t *testing.T) {
@@ -122,7 +123,7 @@ func TestTheStatusStaysSmallAtTenThousandNodes(t *testing.T) {
 	})
 	ration(rulings, 1000, false)
 	status := summarize(gates, rulings)[cni.Name]
-	testenv.Equal(t, "open, shut and withheld", []int32{status.Open, status.Shut, status.Withheld}, []int32{1000, 9000, 8000})
-	testenv.Equal(t, "withheld nodes in the list", lo.CountBy(status.ShutNodes, func(n v1alpha1.ShutNode) bool { return n.WithheldBy != "" }), 10)
-	testenv.Equal(t, "it is under 8 KiB", len(lo.Must(json.Marshal(status))) < 8<<10, true)
+	expect.Equal(t, "open, shut and withheld", []int32{status.Open, status.Shut, status.Withheld}, []int32{1000, 9000, 8000})
+	expect.Equal(t, "withheld nodes in the list", lo.CountBy(status.ShutNodes, func(n v1alpha1.ShutNode) bool { return n.WithheldBy != "" }), 10)
+	expect.Equal(t, "it is under 8 KiB", len(lo.Must(json.Marshal(status))) < 8<<10, true)
 }

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -32,9 +33,9 @@ func Start(t *testing.T) *Cluster {
 	c := &Cluster{dir: t.TempDir(), audit: testenv.NewAudit(t, "system:serviceaccounts:"+Namespace)}
 	var err error
 	c.authority, err = newAuthority(c.dir)
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	identity := filepath.Join(c.dir, "apiserver.pem")
-	testenv.Must(t, c.authority.issue(identity, "apiserver", "system:masters"))
+	expect.NoError(t, c.authority.issue(identity, "apiserver", "system:masters"))
 
 	c.Env = testenv.Start(t, testenv.Options{
 		NoCRDs: true, Workloads: true, Address: serviceIP + ":443",

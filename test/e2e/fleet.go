@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
-	"github.com/slipway-sh/slipway/test/framework/testenv"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
 // Power returns a function that runs a machine until its context ends.
@@ -42,18 +42,18 @@ func (c *Cluster) ServeFleet(t *testing.T) (machines *fleet.Fleet, values []stri
 	t.Cleanup(machines.Close)
 
 	chain, key, err := cert.GenerateSelfSignedCertKey(serviceIP, nil, nil)
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	pair, err := tls.X509KeyPair(chain, key)
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	server := httptest.NewUnstartedServer(machines)
-	testenv.Must(t, server.Listener.Close())
+	expect.NoError(t, server.Listener.Close())
 	server.Listener, err = net.Listen("tcp", serviceIP+":0")
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
 	server.StartTLS()
 	t.Cleanup(server.Close)
 
-	testenv.Must(t, client.IgnoreAlreadyExists(c.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}})))
+	expect.NoError(t, client.IgnoreAlreadyExists(c.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}})))
 	c.Create(t, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: "fleet"},
 		Data:       map[string][]byte{"token": []byte(token), "ca.crt": chain},

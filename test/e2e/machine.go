@@ -21,6 +21,7 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/kube/taint"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -84,7 +85,7 @@ type machineSpec struct {
 func (c *Cluster) boot(t *testing.T, spec machineSpec) *Machine {
 	t.Helper()
 	m, err := c.powerOn(t.Context(), spec)
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { <-m.off })
 	return m
 }
@@ -121,11 +122,11 @@ func (c *Cluster) powerOn(ctx context.Context, spec machineSpec) (*Machine, erro
 func (m *Machine) Reboot(t *testing.T) {
 	t.Helper()
 	// The kernel would remove the link too late for the next boot.
-	testenv.Must(t, exec.Command("ip", "link", "delete", fmt.Sprint("machine", m.number)).Run())
+	expect.NoError(t, exec.Command("ip", "link", "delete", fmt.Sprint("machine", m.number)).Run())
 	started := make(chan error)
 	m.restart <- started
-	testenv.Must(t, m.init.Load().Kill())
-	testenv.Must(t, <-started)
+	expect.NoError(t, m.init.Load().Kill())
+	expect.NoError(t, <-started)
 }
 
 // startInit begins one boot.
@@ -195,9 +196,9 @@ func (m *Machine) Path(file string) string {
 func (m *Machine) Serve(t *testing.T, socket string) {
 	t.Helper()
 	socket = m.Path(socket)
-	testenv.Must(t, os.MkdirAll(filepath.Dir(socket), 0o755))
+	expect.NoError(t, os.MkdirAll(filepath.Dir(socket), 0o755))
 	stop, err := fleet.ServeSocket(socket)
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(stop)
 }
 

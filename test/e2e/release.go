@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -24,8 +25,8 @@ func (c *Cluster) Install(t *testing.T, values ...string) {
 func (c *Cluster) Deploy(t *testing.T, flags ...string) {
 	t.Helper()
 	charts, err := filepath.Glob(dist("slipway-*.tgz"))
-	testenv.Must(t, err)
-	testenv.Equal(t, "packaged charts", len(charts), 1)
+	expect.NoError(t, err)
+	expect.Equal(t, "packaged charts", len(charts), 1)
 	c.Helm(t, append([]string{"upgrade", "--install", "--reset-values", Namespace, charts[0], "--namespace=" + Namespace, "--create-namespace"}, flags...)...)
 }
 
@@ -35,7 +36,7 @@ func (c *Cluster) Uninstall(t *testing.T) {
 	t.Helper()
 	c.audit.ExpectNoRefusals(t)
 	logs := c.podLogs(Namespace)
-	testenv.Equal(t, "there are logs", len(logs) > 0, true)
+	expect.Equal(t, "there are logs", len(logs) > 0, true)
 	for pod, log := range logs {
 		for line := range strings.Lines(log) {
 			if strings.Contains(strings.ToLower(line), "forbidden") && !testenv.KindUnknownToAdmission(line) {

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/apis"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -56,7 +57,7 @@ func TestAClusterWithNothingOfOurs(t *testing.T) {
 		func(d *apiextensionsv1.CustomResourceDefinition, _ int) *apiextensionsv1.CustomResourceDefinition {
 			return d.DeepCopy()
 		})})
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	claim := testenv.Claim(noSchedule(cilium))
 	bare.Create(t, claim)
 	testenv.EditStatus(t, bare, claim, func(c *v1.NodeClaim) {
@@ -69,7 +70,7 @@ func TestAClusterWithNothingOfOurs(t *testing.T) {
 	})
 	u.expect("explain "+claim.Name, 3, "is Initializing", "startup taint "+cilium, "Deadline none")
 	for _, r := range audit.Requests(t) {
-		testenv.Equal(t, r.Verb+" "+r.RequestURI+" only reads", r.Verb == "get" || r.Verb == "list", true)
+		expect.Equal(t, r.Verb+" "+r.RequestURI+" only reads", r.Verb == "get" || r.Verb == "list", true)
 	}
 
 	// With 5,000 nodes.
@@ -93,7 +94,7 @@ func TestAClusterWithNothingOfOurs(t *testing.T) {
 			lists = append(lists, kind+" "+uri.Query().Get("fieldSelector"))
 		}
 	}
-	testenv.Equal(t, "lists", lists, []string{"pods spec.nodeName=gpu-7"})
+	expect.Equal(t, "lists", lists, []string{"pods spec.nodeName=gpu-7"})
 	t.Logf("explain took %s and %d requests", took, len(audit.Requests(t))-before)
 	u.expect("status", 0, "Initializing 1 0 Ready 4999 0")
 }

@@ -16,13 +16,14 @@ import (
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/internal/explain"
 	"github.com/slipway-sh/slipway/internal/leader"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestExplainAgreesWithTheLifecycle(t *testing.T) {
 	mgr := testenv.NewManager(t, cluster.Config)
 	controller := lifecycle.NewController(clock.RealClock{}, mgr.GetClient(), &testenv.Cloud{}, &testenv.Recorder{}, lifecycle.WithStrictResources())
-	testenv.Must(t, controller.Register(t.Context(), mgr))
+	expect.NoError(t, controller.Register(t.Context(), mgr))
 	claim := testenv.Claim(noSchedule(cilium), noSchedule("example.com/warming"))
 	claim.Spec.Resources.Requests = corev1.ResourceList{"nvidia.com/gpu": resource.MustParse("8"), "example.com/nic": resource.MustParse("1")}
 	cluster.Create(t, claim)
@@ -34,8 +35,8 @@ func TestExplainAgreesWithTheLifecycle(t *testing.T) {
 
 	recorded := testenv.Condition(testenv.AwaitReason(t, &cluster, claim, "Initialized", "NodeNotReady"), "Initialized").Message
 	shown := lo.Map(admin(t).report(node.Name).Blockers, func(b explain.Blocker, _ int) string { return b.Message })
-	testenv.Equal(t, "blockers", len(shown), 5)
-	testenv.Equal(t, "message", "node "+node.Name+": "+strings.Join(shown, "; "), recorded)
+	expect.Equal(t, "blockers", len(shown), 5)
+	expect.Equal(t, "message", "node "+node.Name+": "+strings.Join(shown, "; "), recorded)
 }
 
 func TestExplainKnowsTheDeadlineFromTheControllersFlags(t *testing.T) {

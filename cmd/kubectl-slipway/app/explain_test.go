@@ -20,6 +20,7 @@ import (
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/internal/explain"
 	"github.com/slipway-sh/slipway/internal/readiness/gate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -40,9 +41,9 @@ func explainAll(t *testing.T, cases []explainCase) {
 				name = s.claim.Name
 			}
 			golden(t, s.viewer().transcript("explain "+name))
-			testenv.Equal(t, "kinds", kinds(s.viewer().report(name).Blockers), tc.kinds)
+			expect.Equal(t, "kinds", kinds(s.viewer().report(name).Blockers), tc.kinds)
 			if s.claim != nil && s.node != nil {
-				testenv.Equal(t, "the report by the claim's name", s.viewer().report("nodeclaim/"+s.claim.Name), s.viewer().report("node/gpu-7"))
+				expect.Equal(t, "the report by the claim's name", s.viewer().report("nodeclaim/"+s.claim.Name), s.viewer().report("node/gpu-7"))
 			}
 		})
 	}
@@ -51,8 +52,8 @@ func explainAll(t *testing.T, cases []explainCase) {
 func (u user) report(name string) (report explain.Report) {
 	u.Helper()
 	got := u.run("explain", name, "-o", "json")
-	testenv.Equal(u.T, "errors", got.stderr, "")
-	testenv.Must(u.T, json.Unmarshal([]byte(got.stdout), &report))
+	expect.Equal(u.T, "errors", got.stderr, "")
+	expect.NoError(u.T, json.Unmarshal([]byte(got.stdout), &report))
 	return report
 }
 
@@ -236,7 +237,7 @@ func TestExplainANodeThatWillNotLeave(t *testing.T) {
 			patch := client.MergeFrom(testenv.Current(s.T, &cluster, s.node))
 			held := testenv.Current(s.T, &cluster, s.node)
 			held.Finalizers = append(held.Finalizers, "example.com/backup")
-			testenv.Must(s.T, cluster.Client.Patch(s.Context(), held, patch, client.FieldOwner("backup-operator")))
+			expect.NoError(s.T, cluster.Client.Patch(s.Context(), held, patch, client.FieldOwner("backup-operator")))
 			for _, node := range []string{"gpu-7", "gpu-8"} {
 				a := &storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: "csi-" + node}, Spec: storagev1.VolumeAttachmentSpec{
 					Attacher: "ebs.csi.aws.com", NodeName: node, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: new("pv-1")},

@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/app"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -38,9 +39,9 @@ func TestEveryFormatEscapesControlCharacters(t *testing.T) {
 	s.notReady(corev1.ConditionFalse, message, message)
 	for _, line := range []string{"explain gpu-7", "explain gpu-7 -o json", "explain gpu-7 -o yaml", "status", "status -o yaml"} {
 		got := s.viewer().expect(line, 3, "[2J")
-		testenv.Equal(t, "raw in "+got.stdout, strings.ContainsAny(got.stdout, "\x1b\u009b\u202e\x7f"), false)
+		expect.Equal(t, "raw in "+got.stdout, strings.ContainsAny(got.stdout, "\x1b\u009b\u202e\x7f"), false)
 	}
-	testenv.Equal(t, "decoded", s.viewer().report("gpu-7").Blockers[0].Details, []string{message})
+	expect.Equal(t, "decoded", s.viewer().report("gpu-7").Blockers[0].Details, []string{message})
 }
 
 func TestOnATerminal(t *testing.T) {
@@ -58,16 +59,16 @@ func TestOnATerminal(t *testing.T) {
 			t.Setenv("NO_COLOR", "")
 			t.Setenv(tc.variable, tc.value)
 			screen, terminal, err := pty.Open()
-			testenv.Must(t, err)
+			expect.NoError(t, err)
 			defer screen.Close()
-			testenv.Must(t, pty.Setsize(terminal, &pty.Winsize{Cols: 50}))
+			expect.NoError(t, pty.Setsize(terminal, &pty.Winsize{Cols: 50}))
 			app := &app.App{Out: terminal, Err: terminal, Clock: clock.RealClock{}}
 			app.Run(t.Context(), []string{"explain", "gpu-7", "--kubeconfig=" + cluster.Kubeconfig, "--cache-dir=" + t.TempDir()})
-			testenv.Must(t, terminal.Close())
+			expect.NoError(t, terminal.Close())
 			// Linux ends it with an error.
 			shown, _ := io.ReadAll(screen)
-			testenv.Equal(t, "colour", bytes.Contains(shown, []byte("\x1b[")), tc.colour)
-			testenv.Contains(t, string(shown), "Check the cilium pod on the node: it\r\n")
+			expect.Equal(t, "colour", bytes.Contains(shown, []byte("\x1b[")), tc.colour)
+			expect.Contains(t, string(shown), "Check the cilium pod on the node: it\r\n")
 		})
 	}
 }
@@ -76,7 +77,7 @@ func TestKubectlRunsAndCompletesIt(t *testing.T) {
 	newScene(t).initialized()
 	plugin, dir := testenv.Build(t, "cmd/kubectl-slipway"), t.TempDir()
 	for _, name := range []string{"kubectl-slipway", "kubectl_complete-slipway"} {
-		testenv.Must(t, os.Symlink(string(plugin), filepath.Join(dir, name)))
+		expect.NoError(t, os.Symlink(string(plugin), filepath.Join(dir, name)))
 	}
 	for line, want := range map[string]string{
 		"slipway explain gpu-7":                     "node/gpu-7 is Ready",
@@ -85,6 +86,6 @@ func TestKubectlRunsAndCompletesIt(t *testing.T) {
 		"__complete slipway maintenance start gpu-": "gpu-7\n:4",
 	} {
 		_, stdout, stderr := testenv.Binary(cluster.Kubectl()).Run(t, []string{"PATH=" + dir, "KUBECONFIG=" + cluster.Kubeconfig}, strings.Fields(line)...)
-		testenv.Contains(t, lo.CoalesceOrEmpty(stdout, stderr), want)
+		expect.Contains(t, lo.CoalesceOrEmpty(stdout, stderr), want)
 	}
 }

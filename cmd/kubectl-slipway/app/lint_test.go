@@ -19,6 +19,7 @@ import (
 
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/app"
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/internal/lint"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -58,7 +59,7 @@ func TestLintCanBeInterruptedWhileItWaitsForInput(t *testing.T) {
 	defer silent.Close()
 	ctx, interrupt := context.WithCancel(t.Context())
 	interrupt()
-	testenv.Equal(t, "exit code", (&app.App{In: in, Out: io.Discard, Err: io.Discard, Clock: clock.RealClock{}}).Run(ctx, []string{"lint", "-f", "-"}), 130)
+	expect.Equal(t, "exit code", (&app.App{In: in, Out: io.Discard, Err: io.Discard, Clock: clock.RealClock{}}).Run(ctx, []string{"lint", "-f", "-"}), 130)
 }
 
 func TestLintReadsFilesAsPeopleSaveThem(t *testing.T) {
@@ -67,11 +68,11 @@ func TestLintReadsFilesAsPeopleSaveThem(t *testing.T) {
 	list := `{"apiVersion":"v1","kind":"List","items":[` + strings.Join(objects, ",") + `]}`
 	findings := func(t *testing.T, content string) []string {
 		var result struct{ Findings []lint.Finding }
-		testenv.Must(t, json.Unmarshal([]byte(offline(t, content).expect("lint -f - -o json", 3).stdout), &result))
+		expect.NoError(t, json.Unmarshal([]byte(offline(t, content).expect("lint -f - -o json", 3).stdout), &result))
 		return lo.Map(result.Findings, func(f lint.Finding, _ int) string { return f.Message })
 	}
 	want := findings(t, clean)
-	testenv.Equal(t, "findings", len(want), 5)
+	expect.Equal(t, "findings", len(want), 5)
 	for name, content := range map[string]string{
 		"CRLF":               strings.ReplaceAll(clean, "\n", "\r\n"),
 		"a BOM":              "\ufeff" + clean,
@@ -88,7 +89,7 @@ func TestLintReadsFilesAsPeopleSaveThem(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := findings(t, content)
-			testenv.Equal(t, "the same findings: "+strings.Join(got, "\n"), lo.ElementsMatch(got, want), true)
+			expect.Equal(t, "the same findings: "+strings.Join(got, "\n"), lo.ElementsMatch(got, want), true)
 		})
 	}
 }
@@ -106,7 +107,7 @@ func TestLintNamesWhatIsBroken(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			file := filepath.Join(t.TempDir(), "broken.yaml")
-			testenv.Must(t, os.WriteFile(file, []byte(tc.content), 0o600))
+			expect.NoError(t, os.WriteFile(file, []byte(tc.content), 0o600))
 			offline(t, "").expect("lint -f testdata/pools.yaml -f "+file, 1, tc.want, "5 findings")
 		})
 	}

@@ -14,12 +14,13 @@ import (
 	"github.com/slipway-sh/slipway/internal/maintenance/drain"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/maintenance"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func requests(t *testing.T) []v1alpha1.NodeMaintenance {
 	var list v1alpha1.NodeMaintenanceList
-	testenv.Must(t, cluster.Client.List(context.WithoutCancel(t.Context()), &list))
+	expect.NoError(t, cluster.Client.List(context.WithoutCancel(t.Context()), &list))
 	return list.Items
 }
 
@@ -31,7 +32,7 @@ func runMaintenance(t *testing.T) {
 	})
 	mgr := testenv.NewManager(t, cluster.Config)
 	reconciler := &maintenance.NodeMaintenanceReconciler{Client: mgr.GetClient(), Budget: maintenance.Budget{Limit: new(intstr.FromInt(1))}}
-	testenv.Must(t, reconciler.SetupWithManager(mgr))
+	expect.NoError(t, reconciler.SetupWithManager(mgr))
 	testenv.StartManager(t, mgr)
 }
 
@@ -56,13 +57,13 @@ func TestMaintenanceFromStartToEnd(t *testing.T) {
 
 	cluster.ForceDelete(t, budget)
 	u.expect("maintenance start gpu-7 --wait", 0, "is for this node already", "100% Drained")
-	testenv.Equal(t, "cordoned", testenv.Current(t, &cluster, s.node).Spec.Unschedulable, true)
-	testenv.Must(t, cluster.Gone(t, pod))
+	expect.Equal(t, "cordoned", testenv.Current(t, &cluster, s.node).Spec.Unschedulable, true)
+	expect.NoError(t, cluster.Gone(t, pod))
 	u.expect("maintenance list -o yaml", 0, "kind: NodeMaintenance", "phase: Succeeded")
 
 	u.expect("maintenance end gpu-8", 1, "did you mean gpu-7?")
 	u.expect("maintenance end gpu-7", 0, "node/gpu-7 is given back")
-	testenv.Equal(t, "spec", testenv.Current(t, &cluster, s.node).Spec, s.node.Spec)
+	expect.Equal(t, "spec", testenv.Current(t, &cluster, s.node).Spec, s.node.Spec)
 	u.expect("maintenance end gpu-7", 0, "is not under maintenance")
 }
 
@@ -88,7 +89,7 @@ func TestDryRun(t *testing.T) {
 	foreign := s.viewer().transcript("maintenance start gpu-7 --dry-run")
 	s.led()
 	golden(t, free+foreign+s.viewer().transcript("maintenance start gpu-7 --dry-run"))
-	testenv.Equal(t, "requests", len(requests(t)), 0)
+	expect.Equal(t, "requests", len(requests(t)), 0)
 }
 
 func TestSlurmDelaysADrainAndDoesNotStopIt(t *testing.T) {
@@ -156,8 +157,8 @@ func TestAPredictionIsWhatTheServerThenDoes(t *testing.T) {
 			pod = testenv.Current(t, &cluster, pod)
 			predicted := drain.Predict(pod, budgets, pod.CreationTimestamp.Time)
 			met := drain.Round{Client: cluster.Client, Reader: cluster.Client}.Run(t.Context(), []*corev1.Pod{pod}).Blockers
-			testenv.Equal(t, "held", predicted != nil, tc.held)
-			testenv.Equal(t, "blocker", lo.FromPtr(predicted), lo.FirstOrEmpty(met))
+			expect.Equal(t, "held", predicted != nil, tc.held)
+			expect.Equal(t, "blocker", lo.FromPtr(predicted), lo.FirstOrEmpty(met))
 		})
 	}
 }

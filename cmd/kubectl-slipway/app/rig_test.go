@@ -14,6 +14,7 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/app"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -58,8 +59,8 @@ func (u user) run(args ...string) result {
 func (u user) expect(line string, code int, parts ...string) result {
 	u.Helper()
 	got := u.run(strings.Fields(line)...)
-	testenv.Contains(u.T, strings.Join(strings.Fields(got.stdout+got.stderr), " "), parts...)
-	testenv.Equal(u.T, "exit code of "+line+":\n"+got.stdout+got.stderr, got.code, code)
+	expect.Contains(u.T, strings.Join(strings.Fields(got.stdout+got.stderr), " "), parts...)
+	expect.Equal(u.T, "exit code of "+line+":\n"+got.stdout+got.stderr, got.code, code)
 	return got
 }
 
@@ -78,12 +79,12 @@ func golden(t *testing.T, text string) {
 	t.Helper()
 	file := filepath.Join("testdata", "golden", regexp.MustCompile(`\W+|_`).ReplaceAllString(strings.ToLower(strings.TrimPrefix(filepath.Base(t.Name()), "Test")), "-")+".txt")
 	if *update {
-		testenv.Must(t, os.MkdirAll(filepath.Dir(file), 0o755))
-		testenv.Must(t, os.WriteFile(file, []byte(text), 0o644))
+		expect.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))
+		expect.NoError(t, os.WriteFile(file, []byte(text), 0o644))
 	}
 	want, err := os.ReadFile(file)
-	testenv.Must(t, err)
-	testenv.Equal(t, file, text, string(want))
+	expect.NoError(t, err)
+	expect.Equal(t, file, text, string(want))
 	for line := range strings.Lines(text) {
 		if len(line) > 81 && !strings.HasPrefix(strings.TrimSpace(line), "$ ") && !strings.HasPrefix(line, "error: ") {
 			t.Errorf("this line is too wide: %s", line)

@@ -19,6 +19,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 	"github.com/slipway-sh/slipway/internal/readiness/gate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -126,7 +127,7 @@ func (s *scene) deleted() metav1.Time {
 
 func (s *scene) delete(objects ...client.Object) {
 	for _, object := range objects {
-		testenv.Must(s.T, cluster.Client.Delete(s.Context(), object))
+		expect.NoError(s.T, cluster.Client.Delete(s.Context(), object))
 	}
 }
 

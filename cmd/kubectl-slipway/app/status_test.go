@@ -13,6 +13,7 @@ import (
 
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/app"
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/internal/explain"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -54,12 +55,12 @@ func TestStatusWatchShowsEachChange(t *testing.T) {
 	states := json.NewDecoder(shown)
 	next := func() []explain.StageCount {
 		var fleet explain.Fleet
-		testenv.Must(t, states.Decode(&fleet))
+		expect.NoError(t, states.Decode(&fleet))
 		return fleet.Stages
 	}
-	testenv.Equal(t, "at first", next(), []explain.StageCount{{Stage: explain.Unavailable, Nodes: 1}})
+	expect.Equal(t, "at first", next(), []explain.StageCount{{Stage: explain.Unavailable, Nodes: 1}})
 	testenv.Edit(t, &cluster, node, func(n *corev1.Node) { n.Spec.Taints = nil })
-	testenv.Equal(t, "then", next(), []explain.StageCount{{Stage: explain.Ready, Nodes: 1}})
+	expect.Equal(t, "then", next(), []explain.StageCount{{Stage: explain.Ready, Nodes: 1}})
 	interrupt()
-	testenv.Equal(t, "exit code", <-code, 130)
+	expect.Equal(t, "exit code", <-code, 130)
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/slipway-sh/slipway/internal/integrity/aide"
-	"github.com/slipway-sh/slipway/test/framework/testenv"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
 // These programs stand in for an AIDE that misbehaves. The tests of pkg/integrity run the real one.
@@ -18,8 +18,8 @@ func TestWhatAProgramSaysIsCheckedAndBounded(t *testing.T) {
 		`echo "niceness $(nice), $(ionice)" >&2; exit 17`:        "niceness 19, best-effort: prio 7",
 	} {
 		program := filepath.Join(t.TempDir(), "aide")
-		testenv.Must(t, os.WriteFile(program, []byte("#!/bin/sh\n"+script), 0o700))
+		expect.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\n"+script), 0o700))
 		_, err := aide.Runner{Program: program}.Snapshot(t.Context(), "/etc p\n", t.TempDir())
-		testenv.ErrorHas(t, err, want)
+		expect.ErrorHas(t, err, want)
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/integrity/aide"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
-	"github.com/slipway-sh/slipway/test/framework/testenv"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
 const sample = `{"outline": "x", "number_of_entries": {"total": 4, "added": 1}, "added": {"/a\n\u001b[2J` + "\xff" + `": "f++"}, "changed": {"/b": "f >"}, "details": {"/b": {"size": [1, 2]}}}`
@@ -20,11 +20,11 @@ const sample = `{"outline": "x", "number_of_entries": {"total": 4, "added": 1}, 
 func TestAReportThatIsNotWholeIsNoCleanOne(t *testing.T) {
 	for _, report := range []string{"[]", "{}", "null", `{"number_of_entries": 4}`, `{"number_of_entries": {}, "added": ["/a"]}`, `{"number_of_entries": {}, "a": ` + strings.Repeat("[", 1e6)} {
 		_, err := aide.ParseReport(strings.NewReader(report))
-		testenv.ErrorHas(t, err, "reading AIDE's report")
+		expect.ErrorHas(t, err, "reading AIDE's report")
 	}
 	for length := range len(sample) {
 		_, err := aide.ParseReport(strings.NewReader(sample[:length]))
-		testenv.ErrorHas(t, err, "reading AIDE's report")
+		expect.ErrorHas(t, err, "reading AIDE's report")
 	}
 }
 
@@ -34,10 +34,10 @@ func FuzzParseReport(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		report, err := aide.ParseReport(strings.NewReader(text))
 		if err != nil {
-			testenv.Equal(t, "the report that comes with an error", report, aide.Report{})
+			expect.Equal(t, "the report that comes with an error", report, aide.Report{})
 		}
 		for _, list := range []v1alpha1.FileList{report.Added, report.Changed, report.Removed} {
-			testenv.Equal(t, "paths", int64(len(list.Paths)), min(list.Count, aide.MaxPaths))
+			expect.Equal(t, "paths", int64(len(list.Paths)), min(list.Count, aide.MaxPaths))
 			for _, path := range list.Paths {
 				if len(path) > 260 || !utf8.ValidString(path) || strings.ContainsFunc(path, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 					t.Errorf("%q is no short, plain text", path)
@@ -68,8 +68,8 @@ func TestAHundredThousandChangesTakeNoMoreMemoryThanAFew(t *testing.T) {
 		_ = to.CloseWithError(out.Flush())
 	}()
 	report, err := aide.ParseReport(from)
-	testenv.Must(t, err)
-	testenv.Equal(t, "changes and paths", []int64{report.Changed.Count, int64(len(report.Changed.Paths))}, []int64{100_000, aide.MaxPaths})
+	expect.NoError(t, err)
+	expect.Equal(t, "changes and paths", []int64{report.Changed.Count, int64(len(report.Changed.Paths))}, []int64{100_000, aide.MaxPaths})
 	if bytes := <-grown; bytes > 1<<20 {
 		t.Errorf("%d bytes were held near the end of a report of 22 MB", bytes)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/slipway-sh/slipway/internal/nodeset/slurm"
-	"github.com/slipway-sh/slipway/test/framework/testenv"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
 func TestExpand(t *testing.T) {
@@ -20,11 +20,11 @@ func TestExpand(t *testing.T) {
 		"w-[9-11]":              "w-9 w-10 w-11",
 		"r[1-2]n[1,3].internal": "r1n1.internal r1n3.internal r2n1.internal r2n3.internal",
 	} {
-		testenv.Equal(t, list, lo.Must(slurm.Expand(list)), strings.Fields(want))
+		expect.Equal(t, list, lo.Must(slurm.Expand(list)), strings.Fields(want))
 	}
 	for list, refusal := range map[string]string{"a[1": "brackets", "a[[1]]": "brackets", "a[3-1]": "no range", "a[]": "no range", "a[0-99999999999]": "over"} {
 		_, err := slurm.Expand(list)
-		testenv.ErrorHas(t, err, refusal)
+		expect.ErrorHas(t, err, refusal)
 	}
 }
 
@@ -32,7 +32,7 @@ func TestANodeIsBusyUnlessItsStateRulesThatOut(t *testing.T) {
 	for states, busy := range map[string]bool{
 		"IDLE DRAIN": false, "DOWN NOT_RESPONDING": false, "MIXED DRAIN": true, "ALLOCATED": true, "IDLE COMPLETING DRAIN": true, "NEWFANGLED": true, "": true,
 	} {
-		testenv.Equal(t, states, slurm.Node{State: strings.Fields(states)}.Busy(), busy)
+		expect.Equal(t, states, slurm.Node{State: strings.Fields(states)}.Busy(), busy)
 	}
 }
 
@@ -46,7 +46,7 @@ func TestAnEndpointThatIsNotSlurmGetsNoFurther(t *testing.T) {
 	defer server.Close()
 	for path, refusal := range map[string]string{"/moved": "status 302", "/": "not in the form of v0.0.42"} {
 		_, err := slurm.Client{HTTP: lo.Must(slurm.NewHTTP(nil)), URL: server.URL + path}.Nodes(t.Context())
-		testenv.ErrorHas(t, err, refusal)
-		testenv.Equal(t, "the body is shown", strings.Contains(err.Error(), "private"), false)
+		expect.ErrorHas(t, err, refusal)
+		expect.Equal(t, "the body is shown", strings.Contains(err.Error(), "private"), false)
 	}
 }

@@ -22,6 +22,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -48,7 +49,7 @@ func check(t *testing.T, target *Target, attempts []attempt) {
 			if tc.probe.TimeoutSeconds = 60; strings.Contains(tc.err, "no answer") {
 				tc.probe.TimeoutSeconds = 1
 			}
-			testenv.ErrorHas(t, target.Run(t.Context(), tc.probe), tc.err)
+			expect.ErrorHas(t, target.Run(t.Context(), tc.probe), tc.err)
 		})
 	}
 }
@@ -69,7 +70,7 @@ func TestNetworkProbes(t *testing.T) {
 	defer secure.Close()
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	server, services := grpc.NewServer(), health.NewServer()
 	services.SetServingStatus("starting", grpc_health_v1.HealthCheckResponse_NOT_SERVING)
 	grpc_health_v1.RegisterHealthServer(server, services)
@@ -100,7 +101,7 @@ func TestNetworkProbes(t *testing.T) {
 		{"no server", call(closed, ""), "no gRPC server answers"},
 		{"a kind from a later version", v1alpha1.Probe{}, "upgrade the agent"},
 	})
-	testenv.Equal(t, "the redirect was followed", followed.Load(), false)
+	expect.Equal(t, "the redirect was followed", followed.Load(), false)
 }
 
 // It only resolves, so that a fault here would still connect to nothing.
@@ -109,10 +110,10 @@ func TestOnlyThisMachinesAddressesAreProbed(t *testing.T) {
 	foreign.node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "203.0.113.7"}}
 	for _, host := range []string{"NodeIP", "203.0.113.7", "example.com", ""} {
 		_, err := (&Target{Objects: foreign}).address(v1alpha1.LocalPort{Host: host, Port: 80})
-		testenv.ErrorHas(t, err, "is not an address of this machine")
+		expect.ErrorHas(t, err, "is not an address of this machine")
 	}
 	_, err := (&Target{Objects: &objects{}}).address(v1alpha1.LocalPort{Host: "NodeIP"})
-	testenv.ErrorHas(t, err, "no InternalIP")
+	expect.ErrorHas(t, err, "no InternalIP")
 }
 
 func TestPathProbes(t *testing.T) {
@@ -177,8 +178,8 @@ func TestAFileSystemThatHangsCostsOneCallAndFailsInTime(t *testing.T) {
 				return <-answer
 			})
 			cancel()
-			testenv.ErrorHas(t, err, "deadline exceeded")
+			expect.ErrorHas(t, err, "deadline exceeded")
 		}
-		testenv.Equal(t, "calls", calls.Load(), 1)
+		expect.Equal(t, "calls", calls.Load(), 1)
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
-	"github.com/slipway-sh/slipway/test/framework/testenv"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
 func TestThresholds(t *testing.T) {
@@ -33,7 +33,7 @@ func TestThresholds(t *testing.T) {
 				v := tally.Add([]error{lo.Ternary(result == '+', nil, errors.New("down"))}, time.Unix(int64(second), 0))
 				verdicts += lo.If(v.Open, "o").ElseIf(v.Failed, "F").Else(".")
 			}
-			testenv.Equal(t, "verdicts", verdicts, tc.verdicts)
+			expect.Equal(t, "verdicts", verdicts, tc.verdicts)
 		})
 	}
 }
@@ -41,5 +41,5 @@ func TestThresholds(t *testing.T) {
 func TestEveryProbeMustPassAndEachFailureIsListed(t *testing.T) {
 	p := v1alpha1.Probe{SuccessThreshold: 1, FailureThreshold: 3}
 	tally := NewTally(v1alpha1.ReadinessGateSpec{PeriodSeconds: 1, Probes: []v1alpha1.Probe{p, p, p}}, false)
-	testenv.Equal(t, "verdict", tally.Add([]error{errors.New("a"), nil, errors.New("b\nc")}, time.Now()), Verdict{Problems: "a; b c"})
+	expect.Equal(t, "verdict", tally.Add([]error{errors.New("a"), nil, errors.New("b\nc")}, time.Now()), Verdict{Problems: "a; b c"})
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/faultinject"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -71,9 +72,9 @@ func TestSimulatedCrashesTellAProviderOfItsFaults(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			said := report(t, tc.cloud, tc.options...)
-			testenv.Contains(t, said, tc.want...)
-			testenv.Equal(t, "it passes: "+said, said == "", len(tc.want) == 0)
-			testenv.Equal(t, "instances left", len(tc.cloud.Instances()), tc.left)
+			expect.Contains(t, said, tc.want...)
+			expect.Equal(t, "it passes: "+said, said == "", len(tc.want) == 0)
+			expect.Equal(t, "instances left", len(tc.cloud.Instances()), tc.left)
 		})
 	}
 }
@@ -81,7 +82,7 @@ func TestSimulatedCrashesTellAProviderOfItsFaults(t *testing.T) {
 func TestAnInstanceThatStaysPendingIsALeak(t *testing.T) {
 	cloud := &testenv.Cloud{Pending: true, BeforeDelete: failingWith(cloudprovider.NewNodeClaimNotFoundError(errInjected))}
 	_, err := play(cloud, Config{Context: t.Context()}, lives()[1], stop{call: call{faultinject.Create, 1}, after: true, deleted: true})
-	testenv.ErrorHas(t, err, "leak: an instance without a providerID")
+	expect.ErrorHas(t, err, "leak: an instance without a providerID")
 }
 
 func TestANodeCanBeMadeToPassTheProvidersChecks(t *testing.T) {
@@ -90,28 +91,28 @@ func TestANodeCanBeMadeToPassTheProvidersChecks(t *testing.T) {
 			return lo.Ternary(node.Labels["burn-in"] == "", []lifecycle.Blocker{{Reason: "BurnInPending"}}, nil), nil
 		})}}
 	_, err := play(&testenv.Cloud{}, config, lives()[0], stop{})
-	testenv.ErrorHas(t, err, "BurnInPending")
-	testenv.Equal(t, "a claim that is only stuck is said to leak", strings.Contains(err.Error(), "leak"), false)
+	expect.ErrorHas(t, err, "BurnInPending")
+	expect.Equal(t, "a claim that is only stuck is said to leak", strings.Contains(err.Error(), "leak"), false)
 
 	config.Node = func(node *corev1.Node) { node.Labels["burn-in"] = "passed" }
 	_, err = play(&testenv.Cloud{}, config, lives()[0], stop{})
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 }
 
 func TestEveryWriteAndProviderCallIsStoppedAt(t *testing.T) {
 	calls, err := play(&testenv.Cloud{}, Config{Context: t.Context()}, lives()[2], stop{})
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	names := fmt.Sprint(stops(calls))
 	for _, name := range []string{"Create 1", "List 1", "Delete 2", "patch NodeClaim 1", "patch NodeClaim status 4", "patch Node 2", "delete Node 1"} {
-		testenv.Contains(t, names, "before "+name+" then restarted", "after "+name+" then deleted")
+		expect.Contains(t, names, "before "+name+" then restarted", "after "+name+" then deleted")
 	}
 }
 
 func TestAStopThatIsNeverReachedFails(t *testing.T) {
 	cloud := &testenv.Cloud{}
 	err := replay(cloud, Config{Context: t.Context()}, lives()[0], stop{call: call{"Create", 2}})
-	testenv.ErrorHas(t, err, "no crash was tested")
-	testenv.Equal(t, "lives tried", cloud.Launches(), 3)
+	expect.ErrorHas(t, err, "no crash was tested")
+	expect.Equal(t, "lives tried", cloud.Launches(), 3)
 }
 
 type unregistered struct{ v1.NodePool }
@@ -123,9 +124,9 @@ func (unregisteredCloud) GetSupportedNodeClasses() []status.Object {
 }
 
 func TestAConfigThatCannotWorkIsRefused(t *testing.T) {
-	testenv.ErrorHas(t, check(unregisteredCloud{}, Config{}), "add *lifecycletest.unregistered to client-go's scheme")
-	testenv.ErrorHas(t, check(nil, Config{}), "needs a provider")
+	expect.ErrorHas(t, check(unregisteredCloud{}, Config{}), "add *lifecycletest.unregistered to client-go's scheme")
+	expect.ErrorHas(t, check(nil, Config{}), "needs a provider")
 	foreign := testenv.Claim()
 	foreign.Spec.NodeClassRef.Kind = "EC2NodeClass"
-	testenv.ErrorHas(t, check(&testenv.Cloud{}, Config{Claim: foreign}), "EC2NodeClass.slipway.sh, which provider test does not support")
+	expect.ErrorHas(t, check(&testenv.Cloud{}, Config{Claim: foreign}), "EC2NodeClass.slipway.sh, which provider test does not support")
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/fakes/capi"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -26,23 +27,23 @@ func TestAClaimGetsAMachineAndAClonePerTemplate(t *testing.T) {
 	claim := r.claim(corev1.LabelTopologyZone, "b")
 	claim.Labels = map[string]string{v1.NodePoolLabelKey: "web", "team": "a"}
 	r.start(r.start(claim))
-	testenv.Equal(t, "objects", r.objects(), allThree(claim.Name))
+	expect.Equal(t, "objects", r.objects(), allThree(claim.Name))
 
 	machine := r.there.Get(t, "Machine", claim.Name)
-	testenv.Equal(t, "the Machine's spec", capi.Field(machine, "spec"), fmt.Sprintf(
+	expect.Equal(t, "the Machine's spec", capi.Field(machine, "spec"), fmt.Sprintf(
 		`{"bootstrap":{"configRef":{"apiGroup":"bootstrap.cluster.x-k8s.io","kind":"KubeadmConfig","name":%[1]q}},"clusterName":"prod","failureDomain":"b",`+
 			`"infrastructureRef":{"apiGroup":"infrastructure.cluster.x-k8s.io","kind":"FleetMachine","name":%[1]q},"version":"v1.34.3"}`, claim.Name))
-	testenv.Equal(t, "its labels", machine.GetLabels(),
+	expect.Equal(t, "its labels", machine.GetLabels(),
 		map[string]string{"cluster.x-k8s.io/cluster-name": "prod", v1.NodePoolLabelKey: "web", v1alpha1.ClusterAPINodeClassLabel: r.class.Name})
-	testenv.Equal(t, "its owners", machine.GetOwnerReferences(), nil)
+	expect.Equal(t, "its owners", machine.GetOwnerReferences(), nil)
 
 	infrastructure := r.there.Get(t, "FleetMachine", claim.Name)
-	testenv.Equal(t, "the clone's spec", capi.Field(infrastructure, "spec"), `{"disks":1}`)
-	testenv.Equal(t, "its labels", infrastructure.GetLabels(), map[string]string{"cluster.x-k8s.io/cluster-name": "prod", "rack": "7"})
-	testenv.Equal(t, "its annotations", infrastructure.GetAnnotations(), map[string]string{
+	expect.Equal(t, "the clone's spec", capi.Field(infrastructure, "spec"), `{"disks":1}`)
+	expect.Equal(t, "its labels", infrastructure.GetLabels(), map[string]string{"cluster.x-k8s.io/cluster-name": "prod", "rack": "7"})
+	expect.Equal(t, "its annotations", infrastructure.GetAnnotations(), map[string]string{
 		"cluster.x-k8s.io/cloned-from-name": "small", "cluster.x-k8s.io/cloned-from-groupkind": "FleetMachineTemplate.infrastructure.cluster.x-k8s.io", "note": "kept",
 	})
-	testenv.Equal(t, "the other clone's commands", capi.Field(r.there.Get(t, "KubeadmConfig", claim.Name), "spec.preKubeadmCommands"), `["true"]`)
+	expect.Equal(t, "the other clone's commands", capi.Field(r.there.Get(t, "KubeadmConfig", claim.Name), "spec.preKubeadmCommands"), `["true"]`)
 }
 
 func TestTheLaunchEndsWithTheProviderID(t *testing.T) {
@@ -51,11 +52,11 @@ func TestTheLaunchEndsWithTheProviderID(t *testing.T) {
 	// What was launched counts, not what the class says by now.
 	r.edit(func(spec *v1alpha1.ClusterAPINodeClassSpec) { spec.InstanceTypes = spec.InstanceTypes[:1] })
 	instance := r.launch(claim)
-	testenv.Equal(t, "status", instance.Status, v1.NodeClaimStatus{
+	expect.Equal(t, "status", instance.Status, v1.NodeClaimStatus{
 		ProviderID: "fleet://" + claim.Name,
 		Capacity:   amounts("cpu", "2", "memory", "4Gi", "pods", "110"), Allocatable: amounts("cpu", "2", "memory", "3689Mi", "pods", "110"),
 	})
-	testenv.Equal(t, "labels", instance.Labels, map[string]string{
+	expect.Equal(t, "labels", instance.Labels, map[string]string{
 		corev1.LabelInstanceTypeStable: "small", corev1.LabelTopologyZone: "a", corev1.LabelArchStable: "amd64", corev1.LabelOSStable: "linux",
 		v1.CapacityTypeLabelKey: v1.CapacityTypeOnDemand,
 	})
@@ -67,17 +68,17 @@ func TestTheCheapestTypeThatFitsIsLaunched(t *testing.T) {
 		claim := r.claim()
 		claim.Spec.Resources.Requests = amounts("cpu", cpu)
 		labels := r.launch(claim).Labels
-		testenv.Equal(t, "the Machine has a failure domain", capi.Field(r.there.Get(t, "Machine", claim.Name), "spec.failureDomain") != "null",
+		expect.Equal(t, "the Machine has a failure domain", capi.Field(r.there.Get(t, "Machine", claim.Name), "spec.failureDomain") != "null",
 			lo.HasKey(labels, corev1.LabelTopologyZone))
 		return labels[corev1.LabelInstanceTypeStable] + "/" + labels[corev1.LabelTopologyZone]
 	}
-	testenv.Equal(t, "for 3 CPUs", placed("3"), "large/")
+	expect.Equal(t, "for 3 CPUs", placed("3"), "large/")
 	seen := map[string]bool{}
 	testenv.Await(t, "places for 1 CPU", 2, func() int { seen[placed("1")] = true; return len(seen) })
-	testenv.Equal(t, "those places", seen, map[string]bool{"small/a": true, "small/b": true})
+	expect.Equal(t, "those places", seen, map[string]bool{"small/a": true, "small/b": true})
 
 	r.edit(func(spec *v1alpha1.ClusterAPINodeClassSpec) { spec.InstanceTypes[0].Price = new(0.01) })
-	testenv.Equal(t, "for 1 CPU, with the large type on sale", placed("1"), "large/")
+	expect.Equal(t, "for 1 CPU, with the large type on sale", placed("1"), "large/")
 	r.expectRefusal(r.claim(corev1.LabelInstanceTypeStable, "large", corev1.LabelTopologyZone, "a"), "no available offering")
 }
 
@@ -100,13 +101,13 @@ func TestACrashAmongTheCreationsLeavesNoOrphan(t *testing.T) {
 			r := newRig(t, cutAt(at.A, at.B))
 			claim := r.claim()
 			_, err := r.Create(t.Context(), claim)
-			testenv.ErrorHas(t, err, "cut")
-			testenv.Equal(t, "the claim is given up", cloudprovider.IsInsufficientCapacityError(err), false)
+			expect.ErrorHas(t, err, "cut")
+			expect.Equal(t, "the claim is given up", cloudprovider.IsInsufficientCapacityError(err), false)
 
 			expectOwned := func(made int) {
-				testenv.Equal(t, "objects", r.objects(), allThree(claim.Name)[:made])
+				expect.Equal(t, "objects", r.objects(), allThree(claim.Name)[:made])
 				for _, kind := range []string{"KubeadmConfig", "FleetMachine"}[:max(made-1, 0)] {
-					testenv.Equal(t, "owners of the "+kind, r.there.Get(t, kind, claim.Name).GetOwnerReferences(), []metav1.OwnerReference{{
+					expect.Equal(t, "owners of the "+kind, r.there.Get(t, kind, claim.Name).GetOwnerReferences(), []metav1.OwnerReference{{
 						APIVersion: "cluster.x-k8s.io/v1beta2", Kind: "Machine", Name: claim.Name, UID: r.there.Get(t, "Machine", claim.Name).GetUID(), Controller: new(true),
 					}})
 				}
@@ -123,10 +124,10 @@ func TestALaunchThatCannotBeFinishedIsGivenUp(t *testing.T) {
 	r := newRig(t, cutAt(3, false))
 	claim := r.claim()
 	_, err := r.Create(t.Context(), claim)
-	testenv.ErrorHas(t, err, "cut")
+	expect.ErrorHas(t, err, "cut")
 	r.drop("FleetMachineTemplate", "small")
 	r.expectRefusal(claim, `"small" not found`)
-	testenv.Equal(t, "Machines", r.there.List(t, "Machine"), nil)
+	expect.Equal(t, "Machines", r.there.List(t, "Machine"), nil)
 }
 
 func TestAFailedMachineFailsItsClaim(t *testing.T) {
@@ -141,7 +142,7 @@ func TestAFailedMachineFailsItsClaim(t *testing.T) {
 			claim := r.start(r.claim(corev1.LabelTopologyZone, "a"))
 			r.patch("Machine", claim.Name, tc.patch)
 			r.expectRefusal(claim, "Machine "+r.there.Name+"/"+claim.Name+" "+tc.cause)
-			testenv.Equal(t, "Machines", r.there.List(t, "Machine"), nil)
+			expect.Equal(t, "Machines", r.there.List(t, "Machine"), nil)
 		})
 	}
 }
@@ -169,27 +170,27 @@ func TestLaunchesThatTimeOutTryEveryOfferingInTurn(t *testing.T) {
 		}
 		template := r.there.Get(t, "FleetMachine", claim.Name).GetAnnotations()["cluster.x-k8s.io/cloned-from-name"]
 		r.clock.Step(30 * time.Minute)
-		testenv.Must(t, r.Delete(t.Context(), claim))
+		expect.NoError(t, r.Delete(t.Context(), claim))
 		return template
 	}
-	testenv.Equal(t, "types", []string{end(v1.ConditionTypeRegistered), end(), end(), end(), end()}, []string{"small", "small", "large", "small", "large"})
+	expect.Equal(t, "types", []string{end(v1.ConditionTypeRegistered), end(), end(), end(), end()}, []string{"small", "small", "large", "small", "large"})
 	end()
 	r.clock.Step(6 * time.Hour)
-	testenv.Equal(t, "the type once that is forgotten", end(), "small")
+	expect.Equal(t, "the type once that is forgotten", end(), "small")
 }
 
 func TestACloneThatIsRefusedTakesItsMachineWithIt(t *testing.T) {
 	r := newRig(t)
 	r.patch("FleetMachineTemplate", "small", `{"spec": {"template": {"spec": {"disks": 9}}}}`)
 	r.expectRefusal(r.claim(), "spec.disks in body should be less than or equal to 8")
-	testenv.Equal(t, "Machines", r.there.List(t, "Machine"), nil)
+	expect.Equal(t, "Machines", r.there.List(t, "Machine"), nil)
 }
 
 func TestAMachineThatIsDeletedWhilePendingFailsItsClaim(t *testing.T) {
 	r := newRig(t)
 	claim := r.start(r.claim())
 	r.patch("Machine", claim.Name, `{"metadata": {"finalizers": ["example.com/hold"]}}`)
-	testenv.Must(t, cluster.Client.Delete(t.Context(), r.there.Object("Machine", claim.Name)))
+	expect.NoError(t, cluster.Client.Delete(t.Context(), r.there.Object("Machine", claim.Name)))
 	r.expectRefusal(claim, "is being deleted")
 }
 
@@ -215,8 +216,8 @@ func TestWhatIsAnothersIsLeftAlone(t *testing.T) {
 			tc.prepare(r, claim)
 			before := r.objects()
 			r.expectRefusal(claim, "exists already, and is not this claim's")
-			testenv.Equal(t, "the claim has nothing to delete", cloudprovider.IsNodeClaimNotFoundError(r.Delete(t.Context(), claim)), true)
-			testenv.Equal(t, "objects", r.objects(), before)
+			expect.Equal(t, "the claim has nothing to delete", cloudprovider.IsNodeClaimNotFoundError(r.Delete(t.Context(), claim)), true)
+			expect.Equal(t, "objects", r.objects(), before)
 		})
 	}
 }
@@ -227,16 +228,16 @@ func TestARestoredClaimGetsItsMachineBack(t *testing.T) {
 	first := r.launch(claim)
 	claim.UID = uuid.NewUUID()
 	again, err := r.Create(t.Context(), claim)
-	testenv.Must(t, err)
-	testenv.Equal(t, "status", again.Status, first.Status)
-	testenv.Equal(t, "the UID that is listed", lo.Must(r.List(t.Context()))[0].UID, claim.UID)
+	expect.NoError(t, err)
+	expect.Equal(t, "status", again.Status, first.Status)
+	expect.Equal(t, "the UID that is listed", lo.Must(r.List(t.Context()))[0].UID, claim.UID)
 }
 
 func TestAClassThatIsNotReadyLaunchesNothing(t *testing.T) {
 	r := newRig(t)
 	r.drop("Cluster", "prod")
 	_, err := r.Create(t.Context(), r.claim())
-	testenv.ErrorHas(t, err, "prod does not exist")
-	testenv.Equal(t, "the class is blamed", cloudprovider.IsNodeClassNotReadyError(err), true)
-	testenv.Equal(t, "objects", r.objects(), nil)
+	expect.ErrorHas(t, err, "prod does not exist")
+	expect.Equal(t, "the class is blamed", cloudprovider.IsNodeClassNotReadyError(err), true)
+	expect.Equal(t, "objects", r.objects(), nil)
 }

@@ -11,13 +11,14 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/provider/clusterapi"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestABadConfigurationIsRefusedWithItsCause(t *testing.T) {
 	file := func(content string) string {
 		path := filepath.Join(t.TempDir(), "kubeconfig")
-		testenv.Must(t, os.WriteFile(path, []byte(content), 0o600))
+		expect.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 		return path
 	}
 	for cause, config := range map[string]clusterapi.Config{
@@ -28,7 +29,7 @@ func TestABadConfigurationIsRefusedWithItsCause(t *testing.T) {
 		"yaml":                      {Namespace: "fleet", Kubeconfig: file("clusters: [")},
 	} {
 		_, err := clusterapi.New(cluster.Client, config)
-		testenv.ErrorHas(t, err, cause)
+		expect.ErrorHas(t, err, cause)
 	}
 }
 
@@ -39,8 +40,8 @@ func TestAManagementClusterOutOfReachCostsNoNode(t *testing.T) {
 			r := newRig(t)
 			kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 			use := func(file string) {
-				testenv.Must(t, os.WriteFile(kubeconfig+".next", lo.Must(os.ReadFile(file)), 0o600))
-				testenv.Must(t, os.Rename(kubeconfig+".next", kubeconfig))
+				expect.NoError(t, os.WriteFile(kubeconfig+".next", lo.Must(os.ReadFile(file)), 0o600))
+				expect.NoError(t, os.Rename(kubeconfig+".next", kubeconfig))
 				r.expire()
 			}
 			use(cluster.Kubeconfig)
@@ -50,18 +51,18 @@ func TestAManagementClusterOutOfReachCostsNoNode(t *testing.T) {
 
 			use(broken)
 			r.register()
-			testenv.Contains(t, r.awaitReady(v1alpha1.ReasonManagementClusterUnavailable).Message, cause)
+			expect.Contains(t, r.awaitReady(v1alpha1.ReasonManagementClusterUnavailable).Message, cause)
 			for _, err := range []error{
 				lo.T2(r.Get(t.Context(), instance.Status.ProviderID)).B, lo.T2(r.List(t.Context())).B, lo.T2(r.IsDrifted(t.Context(), instance)).B,
 				lo.T2(r.Create(t.Context(), instance)).B, r.Delete(t.Context(), instance),
 			} {
-				testenv.ErrorHas(t, err, cause)
-				testenv.Equal(t, "the error is final", cloudprovider.IsNodeClaimNotFoundError(err) || cloudprovider.IsInsufficientCapacityError(err), false)
+				expect.ErrorHas(t, err, cause)
+				expect.Equal(t, "the error is final", cloudprovider.IsNodeClaimNotFoundError(err) || cloudprovider.IsInsufficientCapacityError(err), false)
 			}
 
 			use(cluster.Kubeconfig)
 			r.awaitReady(status.ConditionReady)
-			testenv.Must(t, r.Delete(t.Context(), instance))
+			expect.NoError(t, r.Delete(t.Context(), instance))
 		})
 	}
 }

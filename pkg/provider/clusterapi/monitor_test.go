@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -17,7 +18,7 @@ func awaitEvent(t *testing.T, claim *v1.NodeClaim, reason, text string) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		var events corev1.EventList
-		testenv.Must(t, cluster.Client.List(t.Context(), &events, client.MatchingFields{"involvedObject.name": claim.Name, "reason": reason}))
+		expect.NoError(t, cluster.Client.List(t.Context(), &events, client.MatchingFields{"involvedObject.name": claim.Name, "reason": reason}))
 		if !lo.ContainsBy(events.Items, func(e corev1.Event) bool { return strings.Contains(e.Message, text) }) {
 			return fmt.Errorf("no event %s on %s has %q: %v", reason, claim.Name, text, events.Items)
 		}
@@ -58,7 +59,7 @@ func TestClaimsAreToldWhatTheirMachinesReport(t *testing.T) {
 	}
 	last := claims[len(claims)-1]
 	r.patch("Machine", last.Name, `{"metadata": {"finalizers": ["example.com/hold"]}}`)
-	testenv.Must(t, r.Delete(t.Context(), last))
+	expect.NoError(t, r.Delete(t.Context(), last))
 
 	before := testenv.Metric(t, "karpenter_nodeclaims_disrupted_total", "machine_failed")
 	r.register()
@@ -66,10 +67,10 @@ func TestClaimsAreToldWhatTheirMachinesReport(t *testing.T) {
 	for i, tc := range cases {
 		t.Run(tc.name, func(t *testing.T) {
 			awaitEvent(t, claims[i], tc.reason, tc.text)
-			testenv.Equal(t, "the claim is deleted", testenv.Current(t, &cluster, claims[i]).DeletionTimestamp != nil, tc.deleted)
+			expect.Equal(t, "the claim is deleted", testenv.Current(t, &cluster, claims[i]).DeletionTimestamp != nil, tc.deleted)
 		})
 	}
-	testenv.Equal(t, "disruptions", testenv.Metric(t, "karpenter_nodeclaims_disrupted_total", "machine_failed")-before, 2)
+	expect.Equal(t, "disruptions", testenv.Metric(t, "karpenter_nodeclaims_disrupted_total", "machine_failed")-before, 2)
 }
 
 func TestANodeThatIsRelabelledGetsAWarning(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/fakes/capi"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -31,7 +32,7 @@ func labelling(key, value string) func(*rig) {
 // register runs the provider's controllers.
 func (r *rig) register() {
 	mgr := testenv.NewManager(r.t, cluster.Config)
-	testenv.Must(r.t, r.Register(r.t.Context(), mgr))
+	expect.NoError(r.t, r.Register(r.t.Context(), mgr))
 	testenv.StartManager(r.t, mgr)
 }
 
@@ -51,7 +52,7 @@ func TestReadyNamesWhatIsMissing(t *testing.T) {
 		{"a paused Cluster", patching("Cluster", "prod", `{"spec": {"paused": true}}`), v1alpha1.ReasonClusterInactive, "/prod is paused"},
 		{"a Cluster on its way out", func(r *rig) {
 			r.patch("Cluster", "prod", `{"metadata": {"finalizers": ["example.com/hold"]}}`)
-			testenv.Must(r.t, cluster.Client.Delete(r.t.Context(), r.there.Object("Cluster", "prod")))
+			expect.NoError(r.t, cluster.Client.Delete(r.t.Context(), r.there.Object("Cluster", "prod")))
 		}, v1alpha1.ReasonClusterInactive, "/prod is being deleted"},
 		{"no bootstrap template", editing(func(s *classSpec) { s.BootstrapTemplate.Name = "typo" }), v1alpha1.ReasonTemplateNotFound, "/typo does not exist"},
 		{"a provider that is not installed", editing(func(s *classSpec) { s.InstanceTypes[0].InfrastructureTemplate.Kind = "OtherMachineTemplate" }),
@@ -73,9 +74,9 @@ func TestReadyNamesWhatIsMissing(t *testing.T) {
 			r := newRig(t)
 			tc.spoil(r)
 			r.register()
-			testenv.Contains(t, r.awaitReady(tc.reason).Message, tc.text)
+			expect.Contains(t, r.awaitReady(tc.reason).Message, tc.text)
 			_, err := r.instanceTypes()
-			testenv.ErrorHas(t, err, tc.text)
+			expect.ErrorHas(t, err, tc.text)
 		})
 	}
 }
@@ -85,7 +86,7 @@ func TestReadyNamesAllThatIsMissingUntilItIsThere(t *testing.T) {
 	r.drop("Cluster", "prod")
 	r.drop("FleetMachineTemplate", "large")
 	r.register()
-	testenv.Equal(t, "message", r.awaitReady(v1alpha1.ReasonClusterNotFound).Message,
+	expect.Equal(t, "message", r.awaitReady(v1alpha1.ReasonClusterNotFound).Message,
 		"Cluster "+r.there.Name+"/prod does not exist; FleetMachineTemplate "+r.there.Name+"/large does not exist")
 
 	r.there.Add(t, "Cluster", "prod", `{"spec": {"paused": false}}`)
@@ -94,7 +95,7 @@ func TestReadyNamesAllThatIsMissingUntilItIsThere(t *testing.T) {
 	r.awaitReady(status.ConditionReady)
 	small := testenv.Current(t, &cluster, r.class).Status.InstanceTypes[1]
 	instance := r.launch(r.claim())
-	testenv.Equal(t, "the type's status", small, v1alpha1.ClusterAPIInstanceTypeStatus{
+	expect.Equal(t, "the type's status", small, v1alpha1.ClusterAPIInstanceTypeStatus{
 		Name: "small", Allocatable: instance.Status.Allocatable, TemplateHash: instance.Annotations[v1alpha1.TemplateHashAnnotation],
 	})
 }
@@ -112,7 +113,7 @@ func TestAMalformedClassIsRefusedByField(t *testing.T) {
 	} {
 		class := newClass()
 		spoil(&class.Spec)
-		testenv.ErrorHas(t, cluster.Client.Create(t.Context(), class), field)
+		expect.ErrorHas(t, cluster.Client.Create(t.Context(), class), field)
 	}
 }
 
@@ -125,9 +126,9 @@ func TestTheClassOverrulesTheTemplatesStatus(t *testing.T) {
 		small.Labels = map[string]string{corev1.LabelOSStable: "linux", v1.CapacityTypeLabelKey: v1.CapacityTypeSpot, "example.com/disk": "ssd"}
 	})
 	small := lo.Must(r.instanceTypes())[1]
-	testenv.Equal(t, "allocatable", small.Allocatable(), amounts("cpu", "3", "memory", "3Gi", "pods", "30", "example.com/gpu", "1"))
-	testenv.Equal(t, "price in thousandths", int(small.Offerings[0].Price*1000+0.5), 3*30+4*4)
-	testenv.Equal(t, "labels", r.launch(r.claim(corev1.LabelTopologyZone, "a")).Labels, map[string]string{
+	expect.Equal(t, "allocatable", small.Allocatable(), amounts("cpu", "3", "memory", "3Gi", "pods", "30", "example.com/gpu", "1"))
+	expect.Equal(t, "price in thousandths", int(small.Offerings[0].Price*1000+0.5), 3*30+4*4)
+	expect.Equal(t, "labels", r.launch(r.claim(corev1.LabelTopologyZone, "a")).Labels, map[string]string{
 		corev1.LabelInstanceTypeStable: "small", corev1.LabelTopologyZone: "a", corev1.LabelArchStable: "arm64", corev1.LabelOSStable: "linux",
 		v1.CapacityTypeLabelKey: v1.CapacityTypeSpot, "example.com/disk": "ssd",
 	})
@@ -137,7 +138,7 @@ func TestAZoneLabelIsNoFailureDomain(t *testing.T) {
 	r := newRig(t)
 	labelling(corev1.LabelTopologyZone, "basement")(r)
 	instance := r.launch(r.claim(corev1.LabelTopologyZone, "basement"))
-	testenv.Equal(t, "the zone of the offering and of the node, and the failure domain", []string{
+	expect.Equal(t, "the zone of the offering and of the node, and the failure domain", []string{
 		lo.Must(r.instanceTypes())[0].Offerings[0].Zone(), instance.Labels[corev1.LabelTopologyZone], capi.Field(r.there.Get(t, "Machine", instance.Name), "spec.failureDomain"),
 	}, []string{"basement", "basement", "null"})
 }
@@ -167,8 +168,8 @@ func TestDrift(t *testing.T) {
 			instance.Spec.NodeClassRef = r.classRef()
 			tc.change(r)
 			reason, err := r.IsDrifted(t.Context(), instance)
-			testenv.Must(t, err)
-			testenv.Equal(t, "reason", reason, tc.want)
+			expect.NoError(t, err)
+			expect.Equal(t, "reason", reason, tc.want)
 		})
 	}
 }
@@ -179,7 +180,7 @@ func TestTheStoredFormsNeverChange(t *testing.T) {
 	claim := r.claim(corev1.LabelTopologyZone, "a")
 	claim.UID = "1"
 	r.start(claim)
-	testenv.Equal(t, "the Machine's annotation", r.there.Get(t, "Machine", claim.Name).GetAnnotations()["slipway.sh/launch"], `{"claimUID":"1",`+
+	expect.Equal(t, "the Machine's annotation", r.there.Get(t, "Machine", claim.Name).GetAnnotations()["slipway.sh/launch"], `{"claimUID":"1",`+
 		`"bootstrapTemplate":{"apiVersion":"bootstrap.cluster.x-k8s.io/v1beta2","kind":"KubeadmConfigTemplate","name":"slipway-workers"},`+
 		`"infrastructureTemplate":{"apiVersion":"infrastructure.cluster.x-k8s.io/v1beta2","kind":"FleetMachineTemplate","name":"small"},`+
 		`"templateHash":"c0b12de01dc1135dfeaf8c91ae3e8095",`+

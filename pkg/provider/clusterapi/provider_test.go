@@ -18,7 +18,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 	"github.com/slipway-sh/slipway/pkg/lifecycle/lifecycletest"
 	"github.com/slipway-sh/slipway/test/fakes/capi"
-	"github.com/slipway-sh/slipway/test/framework/testenv"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
 func TestListAndGetShowOnlyTheMachinesOfClaims(t *testing.T) {
@@ -32,7 +32,7 @@ func TestListAndGetShowOnlyTheMachinesOfClaims(t *testing.T) {
 		ProviderID string
 		Ending     bool
 	}
-	testenv.Equal(t, "instances", lo.SliceToMap(lo.Must(r.List(t.Context())), func(i *v1.NodeClaim) (string, shown) {
+	expect.Equal(t, "instances", lo.SliceToMap(lo.Must(r.List(t.Context())), func(i *v1.NodeClaim) (string, shown) {
 		return i.Name + string(i.UID), shown{i.Status.ProviderID, i.DeletionTimestamp != nil}
 	}), map[string]shown{
 		running.Name + string(running.UID): {ProviderID: running.Status.ProviderID},
@@ -40,11 +40,11 @@ func TestListAndGetShowOnlyTheMachinesOfClaims(t *testing.T) {
 		failed.Name + string(failed.UID):   {Ending: true},
 	})
 
-	testenv.Equal(t, "the one that runs", lo.Must(r.Get(t.Context(), running.Status.ProviderID)), running)
+	expect.Equal(t, "the one that runs", lo.Must(r.Get(t.Context(), running.Status.ProviderID)), running)
 	_, err := r.Get(t.Context(), foreign.Status.ProviderID)
-	testenv.Equal(t, "another's is not found", cloudprovider.IsNodeClaimNotFoundError(err), true)
+	expect.Equal(t, "another's is not found", cloudprovider.IsNodeClaimNotFoundError(err), true)
 	_, err = r.Get(t.Context(), "")
-	testenv.ErrorHas(t, err, "needs a providerID")
+	expect.ErrorHas(t, err, "needs a providerID")
 }
 
 func TestDeleteSparesClusterAPIItsDrain(t *testing.T) {
@@ -52,25 +52,25 @@ func TestDeleteSparesClusterAPIItsDrain(t *testing.T) {
 	claim := r.start(r.claim())
 	r.patch("Machine", claim.Name, `{"metadata": {"finalizers": ["machine.cluster.x-k8s.io"]}}`)
 	for range 2 {
-		testenv.Must(t, r.Delete(t.Context(), claim))
+		expect.NoError(t, r.Delete(t.Context(), claim))
 	}
 	machine := r.there.Get(t, "Machine", claim.Name)
-	testenv.Equal(t, "it is being deleted, with no drain and no wait for volumes", []bool{
+	expect.Equal(t, "it is being deleted, with no drain and no wait for volumes", []bool{
 		machine.GetDeletionTimestamp() != nil,
 		lo.HasKey(machine.GetAnnotations(), "machine.cluster.x-k8s.io/exclude-node-draining"),
 		lo.HasKey(machine.GetAnnotations(), "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach"),
 	}, []bool{true, true, true})
 
 	r.drop("Machine", claim.Name)
-	testenv.Equal(t, "it is reported gone", cloudprovider.IsNodeClaimNotFoundError(r.Delete(t.Context(), claim)), true)
+	expect.Equal(t, "it is reported gone", cloudprovider.IsNodeClaimNotFoundError(r.Delete(t.Context(), claim)), true)
 }
 
 func TestDeleteFindsAMachineThatLostItsAnnotation(t *testing.T) {
 	r := newRig(t)
 	instance := r.launch(r.claim())
 	r.patch("Machine", instance.Name, `{"metadata": {"annotations": null}}`)
-	testenv.Must(t, r.Delete(t.Context(), instance))
-	testenv.Equal(t, "Machines", r.there.List(t, "Machine"), nil)
+	expect.NoError(t, r.Delete(t.Context(), instance))
+	expect.Equal(t, "Machines", r.there.List(t, "Machine"), nil)
 }
 
 // slowClusterAPI plays Cluster API. What it has to do, it does once the provider has looked a few more times.
@@ -124,5 +124,5 @@ func slowClusterAPI() interceptor.Funcs {
 func TestSimulatedCrashesDuplicateAndLeakNothing(t *testing.T) {
 	r := newRig(t, slowClusterAPI())
 	lifecycletest.Run(t, r.Provider, lifecycletest.Config{Claim: r.claim(), Options: []lifecycle.Option{lifecycle.WithIdempotentCreate()}})
-	testenv.Equal(t, "objects", r.objects(), nil)
+	expect.Equal(t, "objects", r.objects(), nil)
 }

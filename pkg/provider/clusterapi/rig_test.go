@@ -23,6 +23,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/provider/clusterapi"
 	"github.com/slipway-sh/slipway/test/fakes/capi"
 	"github.com/slipway-sh/slipway/test/framework/components"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -68,7 +69,7 @@ func newClass() *v1alpha1.ClusterAPINodeClass {
 
 func newNamespace(t *testing.T, env *testenv.Env) capi.Namespace {
 	there := capi.Namespace{Env: env, Name: testenv.Name("fleet")}
-	testenv.Must(t, env.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: there.Name}}))
+	expect.NoError(t, env.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: there.Name}}))
 	there.Add(t, "Cluster", "prod", `{"spec": {"paused": false}}`)
 	there.Patch(t, "Cluster", "prod", `{"status": {"failureDomains": [{"name": "a"}, {"name": "b"}]}}`)
 	there.Add(t, "KubeadmConfigTemplate", "slipway-workers", `{"spec": {"template": {"spec": {"preKubeadmCommands": ["true"]}}}}`)
@@ -81,7 +82,7 @@ func newNamespace(t *testing.T, env *testenv.Env) capi.Namespace {
 
 // newRig's provider is refused any field that Cluster API's CRDs do not have.
 func newRig(t *testing.T, faults ...interceptor.Funcs) *rig {
-	testenv.Must(t, installCRDs())
+	expect.NoError(t, installCRDs())
 	r := &rig{t: t, there: newNamespace(t, &cluster), class: newClass(), clock: clocktesting.NewFakeClock(time.Now())}
 	cluster.Create(t, r.class)
 	r.restart(faults...)
@@ -92,7 +93,7 @@ func (r *rig) restart(faults ...interceptor.Funcs) {
 	kube := client.WithFieldValidation(interceptor.NewClient(cluster.Client, lo.FirstOrEmpty(faults)), metav1.FieldValidationStrict)
 	var err error
 	r.Provider, err = clusterapi.New(kube, clusterapi.Config{Namespace: r.there.Name, Clock: r.clock})
-	testenv.Must(r.t, err)
+	expect.NoError(r.t, err)
 }
 
 func amounts(pairs ...string) corev1.ResourceList {
@@ -165,7 +166,7 @@ func (r *rig) launch(claim *v1.NodeClaim) *v1.NodeClaim {
 	r.t.Helper()
 	r.provision(r.start(claim).Name)
 	instance, err := r.Create(r.t.Context(), claim)
-	testenv.Must(r.t, err)
+	expect.NoError(r.t, err)
 	return instance
 }
 
@@ -173,8 +174,8 @@ func (r *rig) launch(claim *v1.NodeClaim) *v1.NodeClaim {
 func (r *rig) expectRefusal(claim *v1.NodeClaim, cause string) {
 	r.t.Helper()
 	_, err := r.Create(r.t.Context(), claim)
-	testenv.ErrorHas(r.t, err, cause)
-	testenv.Equal(r.t, "the claim is given up", cloudprovider.IsInsufficientCapacityError(err), true)
+	expect.ErrorHas(r.t, err, cause)
+	expect.Equal(r.t, "the claim is given up", cloudprovider.IsInsufficientCapacityError(err), true)
 }
 
 func (r *rig) objects() []string {

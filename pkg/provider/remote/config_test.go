@@ -12,7 +12,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/provider/remote"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
-	"github.com/slipway-sh/slipway/test/framework/testenv"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
 // New contacts nothing, so these hosts are only names.
@@ -38,7 +38,7 @@ func TestNewChecksTheConfiguration(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			_, err := remote.New(nil, tc.config)
-			testenv.ErrorHas(t, err, tc.err)
+			expect.ErrorHas(t, err, tc.err)
 			if err != nil && strings.Contains(err.Error(), "secret") {
 				t.Errorf("the error gives the secret away: %v", err)
 			}
@@ -51,7 +51,7 @@ func TestTheTokenIsReadForEachRequestHoweverItWasSaved(t *testing.T) {
 	path := writeFile(t, "old")
 	r := newRig(t, service, func(c *remote.Config) { c.TokenFile = path })
 	_, err := r.List(t.Context())
-	testenv.ErrorHas(t, err, "401")
+	expect.ErrorHas(t, err, "401")
 
 	for name, content := range map[string]string{
 		"bare":                   "abc",
@@ -60,9 +60,9 @@ func TestTheTokenIsReadForEachRequestHoweverItWasSaved(t *testing.T) {
 		"by PowerShell's output": "\xff\xfea\x00b\x00c\x00\r\x00\n\x00",
 	} {
 		t.Run(name, func(t *testing.T) {
-			testenv.Must(t, os.WriteFile(path, []byte(content), 0o600))
+			expect.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 			_, err := r.List(t.Context())
-			testenv.Must(t, err)
+			expect.NoError(t, err)
 		})
 	}
 }
@@ -81,9 +81,9 @@ func TestTLSAndAPathPrefix(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			provider, err := remote.New(nil, remote.Config{URL: server.URL + "/fleet/", CAFile: tc.caFile})
-			testenv.Must(t, err)
+			expect.NoError(t, err)
 			_, err = provider.List(t.Context())
-			testenv.ErrorHas(t, err, tc.err)
+			expect.ErrorHas(t, err, tc.err)
 		})
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 	"github.com/slipway-sh/slipway/pkg/lifecycle/lifecycletest"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
-	"github.com/slipway-sh/slipway/test/framework/testenv"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
 func TestSimulatedCrashesDuplicateAndLeakNothing(t *testing.T) {
@@ -19,7 +19,7 @@ func TestSimulatedCrashesDuplicateAndLeakNothing(t *testing.T) {
 			machines, service := newFleet(t, fleet.Options{})
 			r := newRig(t, service)
 			lifecycletest.Run(t, r.Provider, lifecycletest.Config{Claim: r.claim(), Options: options})
-			testenv.Equal(t, "instances", machines.Instances(), nil)
+			expect.Equal(t, "instances", machines.Instances(), nil)
 		})
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -33,31 +34,31 @@ func TestAnInstancesLife(t *testing.T) {
 	claim := r.claim()
 
 	launched := r.create(claim)
-	testenv.Equal(t, "labels", launched.Labels, map[string]string{
+	expect.Equal(t, "labels", launched.Labels, map[string]string{
 		corev1.LabelInstanceTypeStable: "small", corev1.LabelTopologyZone: "rack-1", v1.CapacityTypeLabelKey: "on-demand",
 		corev1.LabelArchStable: "amd64", corev1.LabelOSStable: "linux",
 	})
-	testenv.Equal(t, "cpu", []string{launched.Status.Capacity.Cpu().String(), launched.Status.Allocatable.Cpu().String()}, []string{"2", "1900m"})
-	testenv.Equal(t, "image", launched.Status.ImageID, "debian-13")
-	testenv.Equal(t, "a second Create", r.create(claim), launched)
-	testenv.Equal(t, "launches", machines.Launches(), 1)
+	expect.Equal(t, "cpu", []string{launched.Status.Capacity.Cpu().String(), launched.Status.Allocatable.Cpu().String()}, []string{"2", "1900m"})
+	expect.Equal(t, "image", launched.Status.ImageID, "debian-13")
+	expect.Equal(t, "a second Create", r.create(claim), launched)
+	expect.Equal(t, "launches", machines.Launches(), 1)
 
 	// A claim that was restored from a backup has a new UID.
 	restored := r.claim()
 	restored.Status.ProviderID = launched.Status.ProviderID
-	testenv.Must(t, r.Delete(t.Context(), restored))
+	expect.NoError(t, r.Delete(t.Context(), restored))
 	got, err := r.Get(t.Context(), launched.Status.ProviderID)
-	testenv.Must(t, err)
-	testenv.Equal(t, "name and UID", []string{got.Name, string(got.UID)}, []string{claim.Name, string(claim.UID)})
-	testenv.Equal(t, "terminating", got.DeletionTimestamp != nil, true)
+	expect.NoError(t, err)
+	expect.Equal(t, "name and UID", []string{got.Name, string(got.UID)}, []string{claim.Name, string(claim.UID)})
+	expect.Equal(t, "terminating", got.DeletionTimestamp != nil, true)
 	_, err = r.Create(t.Context(), claim)
-	testenv.ErrorHas(t, err, "already terminating")
+	expect.ErrorHas(t, err, "already terminating")
 
 	powerOff()
 	machines.Close()
 	_, err = r.Get(t.Context(), launched.Status.ProviderID)
-	testenv.Equal(t, "Get says gone", cloudprovider.IsNodeClaimNotFoundError(err), true)
-	testenv.Equal(t, "Delete says gone", cloudprovider.IsNodeClaimNotFoundError(r.Delete(t.Context(), restored)), true)
+	expect.Equal(t, "Get says gone", cloudprovider.IsNodeClaimNotFoundError(err), true)
+	expect.Equal(t, "Delete says gone", cloudprovider.IsNodeClaimNotFoundError(r.Delete(t.Context(), restored)), true)
 }
 
 func TestTheServiceIsOfferedWhatFitsCheapestFirst(t *testing.T) {
@@ -86,8 +87,8 @@ func TestTheServiceIsOfferedWhatFitsCheapestFirst(t *testing.T) {
 			claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(tc.cpu)}
 			_, err := r.Create(t.Context(), claim)
 
-			testenv.Equal(t, "candidates", lo.Map(sent.Candidates, func(p remoteapi.Placement, _ int) string { return p.InstanceType + " " + p.Zone }), tc.want)
-			testenv.Equal(t, "out of capacity", cloudprovider.IsInsufficientCapacityError(err), tc.want == nil)
+			expect.Equal(t, "candidates", lo.Map(sent.Candidates, func(p remoteapi.Placement, _ int) string { return p.InstanceType + " " + p.Zone }), tc.want)
+			expect.Equal(t, "out of capacity", cloudprovider.IsInsufficientCapacityError(err), tc.want == nil)
 		})
 	}
 }
@@ -100,7 +101,7 @@ func TestAMachineBootsWithEveryTaint(t *testing.T) {
 	claim.Spec.Taints = []corev1.Taint{{Key: "dedicated", Value: "ml", Effect: corev1.TaintEffectNoSchedule}}
 	claim.Spec.StartupTaints = []corev1.Taint{{Key: "cni", Effect: corev1.TaintEffectNoSchedule}}
 	r.create(claim)
-	testenv.Equal(t, "taints", (<-booted).Taints, []corev1.Taint{v1.UnregisteredNoExecuteTaint, claim.Spec.Taints[0], claim.Spec.StartupTaints[0]})
+	expect.Equal(t, "taints", (<-booted).Taints, []corev1.Taint{v1.UnregisteredNoExecuteTaint, claim.Spec.Taints[0], claim.Spec.StartupTaints[0]})
 }
 
 func TestAPendingLaunch(t *testing.T) {
@@ -111,17 +112,17 @@ func TestAPendingLaunch(t *testing.T) {
 	for _, claim := range []*v1.NodeClaim{kept, cancelled} {
 		_, err := r.Create(t.Context(), claim)
 		typed, _ := errors.AsType[*cloudprovider.CreateError](err)
-		testenv.Equal(t, "reason", lo.FromPtr(typed).ConditionReason, "LaunchPending")
-		testenv.Contains(t, typed.ConditionMessage, "launches are on hold")
+		expect.Equal(t, "reason", lo.FromPtr(typed).ConditionReason, "LaunchPending")
+		expect.Contains(t, typed.ConditionMessage, "launches are on hold")
 	}
 	listed, err := r.List(t.Context())
-	testenv.Must(t, err)
-	testenv.Equal(t, "listed", len(listed), 2)
+	expect.NoError(t, err)
+	expect.Equal(t, "listed", len(listed), 2)
 
-	testenv.Must(t, r.Delete(t.Context(), cancelled))
+	expect.NoError(t, r.Delete(t.Context(), cancelled))
 	machines.Hold(false)
-	testenv.Equal(t, "providerID", r.create(kept).Status.ProviderID, machines.Instances()[0].ProviderID)
-	testenv.Equal(t, "launches", machines.Launches(), 1)
+	expect.Equal(t, "providerID", r.create(kept).Status.ProviderID, machines.Instances()[0].ProviderID)
+	expect.Equal(t, "launches", machines.Launches(), 1)
 }
 
 func TestNoCapacityHidesTheCandidatesForAWhile(t *testing.T) {
@@ -130,7 +131,7 @@ func TestNoCapacityHidesTheCandidatesForAWhile(t *testing.T) {
 	r.create(r.claim())
 	available := func() []string {
 		types, err := r.GetInstanceTypes(t.Context(), r.pool())
-		testenv.Must(t, err)
+		expect.NoError(t, err)
 		return lo.FilterMap(types, func(it *cloudprovider.InstanceType, _ int) (string, bool) {
 			return it.Name, len(it.Offerings.Available()) > 0
 		})
@@ -139,12 +140,12 @@ func TestNoCapacityHidesTheCandidatesForAWhile(t *testing.T) {
 	large := r.claim()
 	large.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("3")}
 	_, err := r.Create(t.Context(), large)
-	testenv.Equal(t, "out of capacity", cloudprovider.IsInsufficientCapacityError(err), true)
-	testenv.Equal(t, "available", available(), []string{"small"})
+	expect.Equal(t, "out of capacity", cloudprovider.IsInsufficientCapacityError(err), true)
+	expect.Equal(t, "available", available(), []string{"small"})
 	r.clock.Step(45 * time.Second)
-	testenv.Equal(t, "available after a refresh", available(), []string{"small"})
+	expect.Equal(t, "available after a refresh", available(), []string{"small"})
 	r.clock.Step(45 * time.Second)
-	testenv.Equal(t, "available later", available(), []string{"medium", "small"})
+	expect.Equal(t, "available later", available(), []string{"medium", "small"})
 }
 
 func TestAClaimWithAMachineIsNeverGivenUp(t *testing.T) {
@@ -168,12 +169,12 @@ func TestAClaimWithAMachineIsNeverGivenUp(t *testing.T) {
 			})))
 			claim := r.claim()
 			_, err := r.Create(t.Context(), claim)
-			testenv.ErrorHas(t, err, "504")
+			expect.ErrorHas(t, err, "504")
 
 			tc.worsen(r)
-			testenv.Equal(t, "providerID", r.create(claim).Status.ProviderID, machines.Instances()[0].ProviderID)
+			expect.Equal(t, "providerID", r.create(claim).Status.ProviderID, machines.Instances()[0].ProviderID)
 			_, err = r.Create(t.Context(), r.claim())
-			testenv.Equal(t, "a claim without one is given up", tc.givenUp(err), true)
+			expect.Equal(t, "a claim without one is given up", tc.givenUp(err), true)
 		})
 	}
 }
@@ -183,8 +184,8 @@ func TestListsFollowEveryPage(t *testing.T) {
 	r := newRig(t, service)
 	want := lo.Times(3, func(int) string { return r.create(r.claim()).Status.ProviderID })
 	listed, err := r.List(t.Context())
-	testenv.Must(t, err)
-	testenv.Equal(t, "all are listed", lo.ElementsMatch(lo.Map(listed, func(c *v1.NodeClaim, _ int) string { return c.Status.ProviderID }), want), true)
+	expect.NoError(t, err)
+	expect.Equal(t, "all are listed", lo.ElementsMatch(lo.Map(listed, func(c *v1.NodeClaim, _ int) string { return c.Status.ProviderID }), want), true)
 }
 
 func TestInstanceTypesAreFetchedOnceForAllCallers(t *testing.T) {
@@ -201,7 +202,7 @@ func TestInstanceTypesAreFetchedOnceForAllCallers(t *testing.T) {
 		})
 	}
 	callers.Wait()
-	testenv.Equal(t, "requests", r.requests.Load(), 1)
+	expect.Equal(t, "requests", r.requests.Load(), 1)
 }
 
 func TestDrift(t *testing.T) {
@@ -223,11 +224,11 @@ func TestDrift(t *testing.T) {
 			claim := r.claim()
 			claim.Annotations = r.create(claim).Annotations
 			// The first half of the SHA-256 of "5:image9:debian-13". Claims store it, so it may never change.
-			testenv.Equal(t, "annotations", claim.Annotations, map[string]string{"slipway.sh/parameters-hash": "1839a0fa5d44da423eb9ab7e58001e91"})
+			expect.Equal(t, "annotations", claim.Annotations, map[string]string{"slipway.sh/parameters-hash": "1839a0fa5d44da423eb9ab7e58001e91"})
 			tc.change(r, claim)
 			reason, err := r.IsDrifted(t.Context(), claim)
-			testenv.Must(t, err)
-			testenv.Equal(t, "reason", reason, tc.reason)
+			expect.NoError(t, err)
+			expect.Equal(t, "reason", reason, tc.reason)
 		})
 	}
 }
@@ -246,10 +247,10 @@ func TestAClassIsReadyWhileTheServiceListsTypesForIt(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			r := newRig(t, tc.service)
 			mgr := testenv.NewManager(t, cluster.Config)
-			testenv.Must(t, r.Register(t.Context(), mgr))
+			expect.NoError(t, r.Register(t.Context(), mgr))
 			testenv.StartManager(t, mgr)
 			class := testenv.AwaitReason(t, &cluster, r.class, "Ready", tc.reason)
-			testenv.Contains(t, testenv.Condition(class, "Ready").Message, tc.message)
+			expect.Contains(t, testenv.Condition(class, "Ready").Message, tc.message)
 		})
 	}
 }
@@ -260,14 +261,14 @@ func TestAClassThatChangesDuringALaunchDriftsItsNode(t *testing.T) {
 	claim := r.claim()
 	machines.Hold(true)
 	_, err := r.Create(t.Context(), claim)
-	testenv.ErrorHas(t, err, "Pending")
+	expect.ErrorHas(t, err, "Pending")
 	testenv.Edit(t, &cluster, r.class, func(c *v1alpha1.RemoteNodeClass) { c.Spec.Parameters["image"] = "debian-14" })
 	machines.Hold(false)
 
 	claim.Annotations = r.create(claim).Annotations
 	reason, err := r.IsDrifted(t.Context(), claim)
-	testenv.Must(t, err)
-	testenv.Equal(t, "reason", reason, "NodeClassDrifted")
+	expect.NoError(t, err)
+	expect.Equal(t, "reason", reason, "NodeClassDrifted")
 }
 
 func TestAClaimsLabelIsTrueOfEveryCandidate(t *testing.T) {
@@ -279,8 +280,8 @@ func TestAClaimsLabelIsTrueOfEveryCandidate(t *testing.T) {
 	claim.Spec.Requirements = []v1.NodeSelectorRequirementWithMinValues{{Key: "example.com/disk", Operator: "In", Values: []string{"hdd", "nvme"}}}
 	claim.Labels = map[string]string{"example.com/disk": "nvme", "example.com/team": "ml"}
 	_, err := r.Create(t.Context(), claim)
-	testenv.ErrorHas(t, err, "503")
-	testenv.Equal(t, "candidates", sent.Candidates, []remoteapi.Placement{{InstanceType: "small", Zone: "rack-1", CapacityType: "spot"}})
+	expect.ErrorHas(t, err, "503")
+	expect.Equal(t, "candidates", sent.Candidates, []remoteapi.Placement{{InstanceType: "small", Zone: "rack-1", CapacityType: "spot"}})
 }
 
 // capturing keeps a create request, and fails it.

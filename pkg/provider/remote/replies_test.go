@@ -12,6 +12,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/provider/remote"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -47,10 +48,10 @@ func TestOnlyATypedAnswerMeansGone(t *testing.T) {
 			}))
 			_, getErr := r.Get(t.Context(), "metal://1")
 			for _, err := range []error{getErr, r.Delete(t.Context(), r.claim())} {
-				testenv.ErrorHas(t, err, tc.err)
-				testenv.Equal(t, "gone", cloudprovider.IsNodeClaimNotFoundError(err), tc.gone)
+				expect.ErrorHas(t, err, tc.err)
+				expect.Equal(t, "gone", cloudprovider.IsNodeClaimNotFoundError(err), tc.gone)
 			}
-			testenv.Equal(t, "requests", r.requests.Load(), 2)
+			expect.Equal(t, "requests", r.requests.Load(), 2)
 		})
 	}
 }
@@ -72,8 +73,8 @@ func TestAnUnclearReplyToCreateGivesNoClaimUp(t *testing.T) {
 			_, service := newFleet(t, fleet.Options{})
 			r := newRig(t, exceptCreate(service, answering(tc.status, tc.body)))
 			_, err := r.Create(t.Context(), r.claim())
-			testenv.ErrorHas(t, err, tc.err)
-			testenv.Equal(t, "given up", cloudprovider.IsInsufficientCapacityError(err) || cloudprovider.IsNodeClassNotReadyError(err), false)
+			expect.ErrorHas(t, err, tc.err)
+			expect.Equal(t, "given up", cloudprovider.IsInsufficientCapacityError(err) || cloudprovider.IsNodeClassNotReadyError(err), false)
 		})
 	}
 }
@@ -109,8 +110,8 @@ func TestAListIsWholeOrAnError(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			listed, err := newRig(t, tc.service, func(c *remote.Config) { c.MaxReplyBytes = 1000 }).List(t.Context())
-			testenv.ErrorHas(t, err, tc.err)
-			testenv.Equal(t, "listed", len(listed), tc.count)
+			expect.ErrorHas(t, err, tc.err)
+			expect.Equal(t, "listed", len(listed), tc.count)
 		})
 	}
 }
@@ -125,7 +126,7 @@ func TestAServiceThatStallsTimesOut(t *testing.T) {
 				<-req.Context().Done()
 			}), func(c *remote.Config) { c.Timeout = 100 * time.Millisecond })
 			_, err := r.List(t.Context())
-			testenv.ErrorHas(t, err, "deadline exceeded")
+			expect.ErrorHas(t, err, "deadline exceeded")
 		})
 	}
 }
@@ -149,9 +150,9 @@ func TestABadInstanceTypeIsNamedWithItsField(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			r := newRig(t, answering(200, list(strings.Replace(goodType, tc.old, tc.new, 1))))
 			types, err := r.GetInstanceTypes(t.Context(), r.pool())
-			testenv.ErrorHas(t, err, tc.err)
+			expect.ErrorHas(t, err, tc.err)
 			if err == nil {
-				testenv.Equal(t, "label", types[0].Requirements.Get("example.com/disk").Any(), "nvme")
+				expect.Equal(t, "label", types[0].Requirements.Get("example.com/disk").Any(), "nvme")
 			}
 		})
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/provider/remote"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -58,7 +59,7 @@ func newRig(t *testing.T, service http.Handler, edits ...func(*remote.Config)) *
 	}
 	var err error
 	r.Provider, err = remote.New(cluster.Client, config)
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	return r
 }
 
@@ -93,13 +94,13 @@ func newFleet(t *testing.T, options fleet.Options) (*fleet.Fleet, http.Handler) 
 // the Go code knows is an error.
 func loadDocument(t *testing.T) *openapi3.T {
 	document, err := openapi3.NewLoader().LoadFromFile("openapi.yaml")
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	for _, schema := range document.Components.Schemas {
 		if len(schema.Value.Properties) > 0 {
 			schema.Value.AdditionalProperties.Has = new(false)
 		}
 	}
-	testenv.Must(t, document.Validate(t.Context()))
+	expect.NoError(t, document.Validate(t.Context()))
 	return document
 }
 
@@ -134,12 +135,12 @@ func (r *rig) pool() *v1.NodePool {
 func (r *rig) create(claim *v1.NodeClaim) *v1.NodeClaim {
 	r.t.Helper()
 	launched, err := r.Create(r.t.Context(), claim)
-	testenv.Must(r.t, err)
+	expect.NoError(r.t, err)
 	return launched
 }
 
 func writeFile(t *testing.T, content string) string {
 	path := filepath.Join(t.TempDir(), "file")
-	testenv.Must(t, os.WriteFile(path, []byte(content), 0o600))
+	expect.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }

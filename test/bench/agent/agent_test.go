@@ -27,6 +27,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/process"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
@@ -57,9 +58,9 @@ func TestAgent(t *testing.T) {
 	fmt.Printf("Socket serving to taint gone, %d reboots: p50 %d ms, p99 %d ms, most %d ms\n",
 		samples, times[samples/2].Milliseconds(), p99.Milliseconds(), times[samples-1].Milliseconds())
 	fmt.Printf("Idle for %s after the first: %s\nIdle for %s after the last:  %s\n", idle, fresh, idle, used)
-	testenv.Equal(t, "p99 is within 250 ms", p99 <= 250*time.Millisecond, true)
-	testenv.Equal(t, "under 30 MiB are resident", max(fresh.resident, used.resident) < 30, true)
-	testenv.Equal(t, "idle writes", fresh.writes+used.writes, 0)
+	expect.Equal(t, "p99 is within 250 ms", p99 <= 250*time.Millisecond, true)
+	expect.Equal(t, "under 30 MiB are resident", max(fresh.resident, used.resident) < 30, true)
+	expect.Equal(t, "idle writes", fresh.writes+used.writes, 0)
 }
 
 func setUp(t *testing.T) *bench {
@@ -100,7 +101,7 @@ func setUp(t *testing.T) *bench {
 
 func serveHealth(t *testing.T) v1alpha1.LocalPort {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	server := grpc.NewServer()
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
 	go func() { _ = server.Serve(listener) }()
@@ -116,14 +117,14 @@ func (b *bench) lift(t *testing.T) time.Duration {
 	events, err := b.Client.Watch(t.Context(), &corev1.NodeList{}, &client.ListOptions{Raw: &metav1.ListOptions{
 		ResourceVersion: testenv.Current(t, b.Env, b.node).ResourceVersion, TimeoutSeconds: new(int64(60)),
 	}})
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	defer events.Stop()
 	// The daemon comes up at any point of the agent's round.
 	<-time.After(rand.N(200 * time.Millisecond))
 
 	start := time.Now()
 	stop, err := fleet.ServeSocket(b.socket)
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	defer stop()
 	var took time.Duration
 	for event := range events.ResultChan() {
@@ -163,7 +164,7 @@ func (b *bench) rest(t *testing.T) idleness {
 	for range int(idle / 2 / time.Second) {
 		<-time.After(time.Second)
 		status, err := lo.Must(procfs.NewProc(b.agent.PID())).NewStatus()
-		testenv.Must(t, err)
+		expect.NoError(t, err)
 		most.resident, most.private = max(most.resident, float64(status.VmRSS)/(1<<20)), max(most.private, float64(status.RssAnon)/(1<<20))
 	}
 	most.writes = writes() - before

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/process"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
@@ -31,7 +32,7 @@ func TestMemory(t *testing.T) {
 	first := start("--provider=kwok", "--install-karpenter-crds")
 	testenv.AwaitLog(t, first, "Starting workers")
 	claim, node, pod := launchModel(t, cluster)
-	testenv.Must(t, first.Stop())
+	expect.NoError(t, first.Stop())
 	multiply(t, cluster, testenv.Current(t, cluster, claim), testenv.Current(t, cluster, node), pod)
 
 	for _, tc := range []struct {
@@ -44,13 +45,13 @@ func TestMemory(t *testing.T) {
 		controller := start("--provider=" + tc.provider)
 		testenv.AwaitLog(t, controller, tc.busy)
 		<-time.After(tc.runFor)
-		testenv.Must(t, controller.Check())
+		expect.NoError(t, controller.Check())
 		status, err := lo.Must(procfs.NewProc(controller.PID())).NewStatus()
-		testenv.Must(t, err)
+		expect.NoError(t, err)
 		fmt.Printf("--provider=%s: %d MiB resident after %s, and %d MiB at most\n", tc.provider, status.VmRSS>>20, tc.runFor, status.VmHWM>>20)
 		controller.Kill()
 	}
-	testenv.Equal(t, "claims at the end", cluster.Count(t, &v1.NodeClaimList{}), nodes)
+	expect.Equal(t, "claims at the end", cluster.Count(t, &v1.NodeClaimList{}), nodes)
 }
 
 // launchModel has the controller bring one node up, so that its objects are just as real ones.
@@ -63,7 +64,7 @@ func launchModel(t *testing.T, cluster *testenv.Env) (*v1.NodeClaim, *corev1.Nod
 	claim.Spec.Requirements = pool.Spec.Template.Spec.Requirements
 	claim.Spec.Requirements = append(claim.Spec.Requirements,
 		v1.NodeSelectorRequirementWithMinValues{Key: corev1.LabelInstanceTypeStable, Operator: corev1.NodeSelectorOpIn, Values: []string{"c-4x-amd64-linux"}})
-	testenv.Must(t, cluster.Client.Create(t.Context(), claim))
+	expect.NoError(t, cluster.Client.Create(t.Context(), claim))
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: testenv.AwaitReason(t, cluster, claim, "Registered", "Registered").Status.NodeName}}
 	testenv.EditStatus(t, cluster, node, inService)
 	pod := runningPod(t, cluster, node.Name)
@@ -74,7 +75,7 @@ func launchModel(t *testing.T, cluster *testenv.Env) (*v1.NodeClaim, *corev1.Nod
 // multiply puts copies straight into etcd. Through the API server each would take two writes.
 func multiply(t *testing.T, cluster *testenv.Env, claim *v1.NodeClaim, node *corev1.Node, pod *corev1.Pod) {
 	claimText, nodeText, podText := cluster.Stored(claim), cluster.Stored(node), cluster.Stored(pod)
-	testenv.Must(t, cluster.Client.Delete(t.Context(), pod, client.GracePeriodSeconds(0)))
+	expect.NoError(t, cluster.Client.Delete(t.Context(), pod, client.GracePeriodSeconds(0)))
 	fmt.Printf("As JSON, a claim has %d bytes, a Node %d and a pod %d\n", len(claimText), len(nodeText), len(podText))
 	for i := range nodes {
 		// The first is the model itself.

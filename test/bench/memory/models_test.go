@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -41,9 +42,9 @@ func inService(node *corev1.Node) {
 
 func runningPod(t *testing.T, cluster *testenv.Env, node string) *corev1.Pod {
 	pod, now := &corev1.Pod{}, metav1.Now()
-	testenv.Must(t, yaml.Unmarshal(lo.Must(os.ReadFile("testdata/pod.yaml")), pod))
+	expect.NoError(t, yaml.Unmarshal(lo.Must(os.ReadFile("testdata/pod.yaml")), pod))
 	pod.Spec.NodeName = node
-	testenv.Must(t, cluster.Client.Create(t.Context(), pod))
+	expect.NoError(t, cluster.Client.Create(t.Context(), pod))
 	testenv.EditStatus(t, cluster, pod, func(p *corev1.Pod) {
 		p.Status.Phase, p.Status.StartTime, p.Status.HostIP, p.Status.PodIP = corev1.PodRunning, &now, "192.0.2.10", "198.51.100.10"
 		for _, name := range []corev1.PodConditionType{corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled} {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/fakes/slurmsim"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -39,7 +40,7 @@ func measure(t *testing.T, mode v1alpha1.ScalingMode) {
 	for i := range pods {
 		node := testenv.Node("")
 		node.Name = fmt.Sprint("node-", i)
-		testenv.Must(t, cluster.Client.Create(t.Context(), node))
+		expect.NoError(t, cluster.Client.Create(t.Context(), node))
 	}
 	cluster.Create(t, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "token"}, StringData: map[string]string{"token": slurmsim.Token}})
 	cluster.Shell(t, `kubectl create namespace slipway
@@ -67,18 +68,18 @@ func measure(t *testing.T, mode v1alpha1.ScalingMode) {
 	later := len(writes()) - len(settled)
 	fmt.Printf("%s: created in %.1f s, and Ready %.1f s after the last pod was, with %d writes of pods and %d others; %d writes in the next %s\n",
 		mode, created.Seconds(), took.Seconds(), ofPods, len(settled)-ofPods, later, quiet)
-	testenv.Equal(t, "pods, writes of pods, and writes once settled", []int{cluster.Count(t, &corev1.PodList{}), ofPods, later}, []int{pods, pods, 0})
+	expect.Equal(t, "pods, writes of pods, and writes once settled", []int{cluster.Count(t, &corev1.PodList{}), ofPods, later}, []int{pods, pods, 0})
 }
 
 // runPods is the scheduler, the kubelets and slurmd.
 func runPods(t *testing.T, cluster *testenv.Env, slurm *slurmsim.Server) {
 	running := client.RawPatch(types.MergePatchType, []byte(`{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`))
 	var all corev1.PodList
-	testenv.Must(t, cluster.Client.List(t.Context(), &all))
+	expect.NoError(t, cluster.Client.List(t.Context(), &all))
 	for _, pod := range all.Items {
 		node := strings.Replace(pod.Spec.Hostname, "w-", "node-", 1)
 		slurm.Register(pod.Spec.Hostname, time.Now())
-		testenv.Must(t, cluster.Client.SubResource("binding").Create(t.Context(), &pod, &corev1.Binding{Target: corev1.ObjectReference{Name: node}}))
-		testenv.Must(t, cluster.Client.Status().Patch(t.Context(), &pod, running))
+		expect.NoError(t, cluster.Client.SubResource("binding").Create(t.Context(), &pod, &corev1.Binding{Target: corev1.ObjectReference{Name: node}}))
+		expect.NoError(t, cluster.Client.Status().Patch(t.Context(), &pod, running))
 	}
 }

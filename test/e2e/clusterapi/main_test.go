@@ -16,6 +16,7 @@ import (
 
 	"github.com/slipway-sh/slipway/test/e2e"
 	"github.com/slipway-sh/slipway/test/fakes/capi"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -33,7 +34,7 @@ func startManagement(t *testing.T, workload *e2e.Cluster, audit testenv.Audit) c
 	})}
 	startCore(t, there.Env)
 	there.Run(t, "create", "namespace", there.Name)
-	testenv.Must(t, there.Client.Create(t.Context(), &corev1.Secret{
+	expect.NoError(t, there.Client.Create(t.Context(), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: there.Name, Name: "prod-kubeconfig", Labels: map[string]string{"cluster.x-k8s.io/cluster-name": "prod"}},
 		Data:       map[string][]byte{"value": lo.Must(os.ReadFile(workload.Kubeconfig))},
 	}))
@@ -49,9 +50,9 @@ func startManagement(t *testing.T, workload *e2e.Cluster, audit testenv.Audit) c
 // startCore runs Cluster API's controller, with its admission webhooks.
 func startCore(t *testing.T, management *testenv.Env) {
 	core, source := e2e.ClusterAPI()
-	testenv.Must(t, capi.Install(management, source))
+	expect.NoError(t, capi.Install(management, source))
 	hooks := envtest.WebhookInstallOptions{Paths: []string{filepath.Join(source, "config/webhook/manifests.yaml")}, LocalServingHost: "127.0.0.1"}
-	testenv.Must(t, hooks.Install(management.Config))
+	expect.NoError(t, hooks.Install(management.Config))
 	health := testenv.FreeAddress(t)
 	core.Start(t, "--kubeconfig="+management.Kubeconfig, fmt.Sprint("--webhook-port=", hooks.LocalServingPort), "--webhook-cert-dir="+hooks.LocalServingCertDir,
 		"--health-addr="+health, "--diagnostics-address=0", "--skip-crd-migration-phases=StorageVersionMigration,CleanupManagedFields")

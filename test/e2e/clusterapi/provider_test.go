@@ -21,6 +21,7 @@ import (
 
 	"github.com/slipway-sh/slipway/test/fakes/capi"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -48,7 +49,7 @@ func startProvider(t *testing.T, there capi.Namespace, power func(context.Contex
 	})
 	mgr := testenv.NewManager(t, there.Config)
 	for kind, step := range map[string]func(context.Context, *unstructured.Unstructured) error{"FleetConfig": p.bootstrap, "FleetMachine": p.provision} {
-		testenv.Must(t, builder.ControllerManagedBy(mgr).For(there.Object(kind, "")).Complete(
+		expect.NoError(t, builder.ControllerManagedBy(mgr).For(there.Object(kind, "")).Complete(
 			reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 				object := there.Object(kind, req.Name)
 				if err := there.Client.Get(ctx, req.NamespacedName, object); err != nil {

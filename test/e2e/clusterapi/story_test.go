@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/e2e"
 	"github.com/slipway-sh/slipway/test/fakes/capi"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -57,7 +58,7 @@ func (s story) install(t *testing.T) {
 
 	s.Run(t, "apply", "--filename=testdata/nodepool.yaml")
 	class := testenv.AwaitReason(t, s.Env, &v1alpha1.ClusterAPINodeClass{ObjectMeta: metav1.ObjectMeta{Name: "default"}}, "Ready", v1alpha1.ReasonTemplateNotFound)
-	testenv.Contains(t, testenv.Condition(class, "Ready").Message, "FleetConfigTemplate prod/workers", "FleetMachineTemplate prod/small", "FleetMachineTemplate prod/large")
+	expect.Contains(t, testenv.Condition(class, "Ready").Message, "FleetConfigTemplate prod/workers", "FleetMachineTemplate prod/small", "FleetMachineTemplate prod/large")
 	s.there.Run(t, "apply", "--namespace=prod", "--filename=testdata/templates.yaml")
 	s.Run(t, "wait", "--for=condition=Ready", "nodepool/default", "--timeout=90s")
 }
@@ -65,7 +66,7 @@ func (s story) install(t *testing.T) {
 func (s story) fail(t *testing.T) {
 	s.Run(t, "apply", "--filename=testdata/workload.yaml")
 	claim := s.awaitLaunch(t)
-	testenv.Equal(t, "the template", s.templateOf(t, claim), "small")
+	expect.Equal(t, "the template", s.templateOf(t, claim), "small")
 	s.there.Patch(t, "FleetMachine", claim.Name, `{"status": {"failureReason": "CreateError", "failureMessage": "rack-1 has no small host left"}}`)
 	s.awaitNoMachine(t, claim)
 	testenv.Eventually(t, func() error {
@@ -77,14 +78,14 @@ func (s story) fail(t *testing.T) {
 func (s story) timeOut(t *testing.T) {
 	const hook = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/test"
 	stuck := s.awaitLaunch(t)
-	testenv.Equal(t, "the template", s.templateOf(t, stuck), "large")
+	expect.Equal(t, "the template", s.templateOf(t, stuck), "large")
 	s.there.Run(t, "annotate", "--namespace=prod", "machine", stuck.Name, hook+"=")
 	s.Run(t, "annotate", "nodeclaim", stuck.Name, v1alpha1.LaunchTimeoutAnnotation+"=1s")
 	pending := s.awaitLaunch(t)
 
 	// A new leader cancels a launch that it did not make, and does not wait for the stuck one either.
 	s.Run(t, "delete", "pods", "--namespace="+e2e.Namespace, "--selector=app.kubernetes.io/component=controller")
-	testenv.Must(t, s.Client.Delete(t.Context(), pending))
+	expect.NoError(t, s.Client.Delete(t.Context(), pending))
 	s.awaitNoMachine(t, pending)
 	testenv.Await(t, "Machines", 2, func() int { return len(s.there.List(t, "Machine")) })
 
@@ -95,11 +96,11 @@ func (s story) timeOut(t *testing.T) {
 func (s story) provision(t *testing.T) {
 	claim := s.approve(t)
 	node := testenv.Current(t, s.Env, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: claim.Status.NodeName}})
-	testenv.Equal(t, "the node's type and zone, and the Machine that Cluster API gives it",
+	expect.Equal(t, "the node's type and zone, and the Machine that Cluster API gives it",
 		[]string{node.Labels[corev1.LabelInstanceTypeStable], node.Labels[corev1.LabelTopologyZone], node.Annotations["cluster.x-k8s.io/machine"]},
 		[]string{s.templateOf(t, claim), "rack-1", claim.Name})
 	s.there.Run(t, "wait", "--namespace=prod", "--for=condition=Ready", "machine/"+claim.Name, "--timeout=90s")
-	testenv.Equal(t, "Machines", s.there.List(t, "Machine"), []string{"Machine/" + claim.Name})
+	expect.Equal(t, "Machines", s.there.List(t, "Machine"), []string{"Machine/" + claim.Name})
 }
 
 func (s story) drift(t *testing.T) {
@@ -108,8 +109,8 @@ func (s story) drift(t *testing.T) {
 	testenv.AwaitReason(t, s.Env, &old, v1.ConditionTypeDrifted, "NodeClassDrifted")
 	successor := s.approve(t)
 	s.awaitNoMachine(t, &old)
-	testenv.Equal(t, "the successor's image", capi.Field(s.there.Get(t, "FleetConfig", successor.Name), "spec.image"), `"newer"`)
-	testenv.Equal(t, "the successor has drifted", testenv.Current(t, s.Env, successor).StatusConditions().IsTrue(v1.ConditionTypeDrifted), false)
+	expect.Equal(t, "the successor's image", capi.Field(s.there.Get(t, "FleetConfig", successor.Name), "spec.image"), `"newer"`)
+	expect.Equal(t, "the successor has drifted", testenv.Current(t, s.Env, successor).StatusConditions().IsTrue(v1.ConditionTypeDrifted), false)
 }
 
 // Karpenter's drain leaves the guard's pod, whose budget would hold Cluster API's for ever.
@@ -117,14 +118,14 @@ func (s story) deleteClaim(t *testing.T) {
 	claim := s.serving(t)
 	s.Run(t, "apply", "--filename=testdata/guard.yaml")
 	s.Run(t, "wait", "--for=condition=Ready", "pod/guard", "--timeout=90s")
-	testenv.Must(t, s.Client.Delete(t.Context(), &claim))
+	expect.NoError(t, s.Client.Delete(t.Context(), &claim))
 	s.awaitNoMachine(t, &claim)
 	s.approve(t)
 }
 
 func (s story) deleteMachine(t *testing.T) {
 	claim := s.serving(t)
-	testenv.Must(t, s.there.Client.Delete(t.Context(), s.there.Object("Machine", claim.Name)))
+	expect.NoError(t, s.there.Client.Delete(t.Context(), s.there.Object("Machine", claim.Name)))
 	s.awaitNoMachine(t, &claim)
 	s.approve(t)
 }
@@ -134,21 +135,21 @@ func (s story) scaleToNothing(t *testing.T) {
 	s.Run(t, "delete", "deployment/web")
 	s.awaitNoMachine(t, &claim)
 	testenv.Await(t, "claims", 0, func() int { return len(s.claims(t)) })
-	testenv.Equal(t, "Machines and clones", s.there.List(t, "Machine", "FleetConfig", "FleetMachine"), nil)
-	testenv.Equal(t, "nodes", s.Run(t, "get", "nodes", "--output=name"), "node/system\n")
+	expect.Equal(t, "Machines and clones", s.there.List(t, "Machine", "FleetConfig", "FleetMachine"), nil)
+	expect.Equal(t, "nodes", s.Run(t, "get", "nodes", "--output=name"), "node/system\n")
 	s.Uninstall(t)
 }
 
 func (s story) claims(t *testing.T) []v1.NodeClaim {
 	var all v1.NodeClaimList
-	testenv.Must(t, s.Client.List(t.Context(), &all))
+	expect.NoError(t, s.Client.List(t.Context(), &all))
 	return all.Items
 }
 
 // serving returns the one claim that is not being deleted.
 func (s story) serving(t *testing.T) v1.NodeClaim {
 	live := lo.Filter(s.claims(t), func(c v1.NodeClaim, _ int) bool { return c.DeletionTimestamp == nil })
-	testenv.Equal(t, "claims that are not being deleted", len(live), 1)
+	expect.Equal(t, "claims that are not being deleted", len(live), 1)
 	return live[0]
 }
 
@@ -178,7 +179,7 @@ func (s story) approve(t *testing.T) *v1.NodeClaim {
 	claim = testenv.AwaitReason(t, s.Env, claim, v1.ConditionTypeInitialized, v1.ConditionTypeInitialized)
 	testenv.Await(t, "the pod runs on "+claim.Status.NodeName, true, func() bool {
 		var pods corev1.PodList
-		testenv.Must(t, s.Client.List(t.Context(), &pods, client.MatchingLabels{"app": "web"}, client.MatchingFields{"spec.nodeName": claim.Status.NodeName, "status.phase": "Running"}))
+		expect.NoError(t, s.Client.List(t.Context(), &pods, client.MatchingLabels{"app": "web"}, client.MatchingFields{"spec.nodeName": claim.Status.NodeName, "status.phase": "Running"}))
 		return len(pods.Items) == 1
 	})
 	return claim
@@ -195,6 +196,6 @@ func (s story) awaitNoMachine(t *testing.T, claim *v1.NodeClaim) {
 		testenv.Eventually(t, func() error { return s.there.Gone(t, object) })
 	}
 	if machine := s.Machine(claim.Name); machine != nil {
-		testenv.Equal(t, "the machine runs", machine.Running(), false)
+		expect.Equal(t, "the machine runs", machine.Running(), false)
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/e2e"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -31,7 +32,7 @@ func TestMain(m *testing.M) {
 
 func claims(t *testing.T, c *e2e.Cluster) []v1.NodeClaim {
 	var all v1.NodeClaimList
-	testenv.Must(t, c.Client.List(t.Context(), &all))
+	expect.NoError(t, c.Client.List(t.Context(), &all))
 	return all.Items
 }
 
@@ -42,13 +43,13 @@ func claimsWith(t *testing.T, c *e2e.Cluster, condition, reason string) []v1.Nod
 
 func nodes(t *testing.T, c *e2e.Cluster) []corev1.Node {
 	var all corev1.NodeList
-	testenv.Must(t, c.Client.List(t.Context(), &all))
+	expect.NoError(t, c.Client.List(t.Context(), &all))
 	return all.Items
 }
 
 func pods(t *testing.T, c *e2e.Cluster, labels client.MatchingLabels) []corev1.Pod {
 	var all corev1.PodList
-	testenv.Must(t, c.Client.List(t.Context(), &all, labels))
+	expect.NoError(t, c.Client.List(t.Context(), &all, labels))
 	return all.Items
 }
 
@@ -79,6 +80,6 @@ func expectNothingOfOurs(t *testing.T, c *e2e.Cluster) {
 	t.Helper()
 	for _, node := range nodes(t, c) {
 		taints := lo.Without(testenv.TaintKeys(&node), corev1.TaintNodeNotReady)
-		testenv.Equal(t, "taints and finalizers of "+node.Name, append(taints, node.Finalizers...), nil)
+		expect.Equal(t, "taints and finalizers of "+node.Name, append(taints, node.Finalizers...), nil)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/test/e2e"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -24,32 +25,32 @@ func TestTheDefaultsRunOnAClusterWithoutKarpenter(t *testing.T) {
 	c := e2e.Start(t)
 	c.Boot(t, "system")
 	c.Install(t)
-	testenv.Equal(t, "ready controllers", lo.CountBy(pods(t, c, component("controller")), ready), 2)
-	testenv.Equal(t, "Karpenter's CRDs are there", strings.Contains(c.Run(t, "get", "crds"), "karpenter"), false)
+	expect.Equal(t, "ready controllers", lo.CountBy(pods(t, c, component("controller")), ready), 2)
+	expect.Equal(t, "Karpenter's CRDs are there", strings.Contains(c.Run(t, "get", "crds"), "karpenter"), false)
 
 	startup := corev1.Taint{Key: taintKey, Effect: corev1.TaintEffectNoSchedule}
 	served, waiting := c.BootWithoutCNI(t, "served", startup), c.Boot(t, "waiting", startup)
 	awaitAgent(t, c, served.Name)
 	awaitAgent(t, c, waiting.Name)
 	// systemd makes a daemon's directory anew at each start.
-	testenv.Must(t, os.Remove(served.Path(filepath.Dir(socket))))
+	expect.NoError(t, os.Remove(served.Path(filepath.Dir(socket))))
 	served.Serve(t, socket)
 	testenv.Await(t, "the node whose socket serves is tainted", false, func() bool { return tainted(t, c, served.Name) })
-	testenv.Contains(t, c.Run(t, "get", "node", served.Name), "NotReady")
-	testenv.Equal(t, "the other is tainted", tainted(t, c, waiting.Name), true)
+	expect.Contains(t, c.Run(t, "get", "node", served.Name), "NotReady")
+	expect.Equal(t, "the other is tainted", tainted(t, c, waiting.Name), true)
 
 	// The step in docs/install.md.
 	c.Shell(t, "kubectl delete readinessgates --all; kubectl taint nodes --all "+taintKey+"- || true")
 	c.Uninstall(t)
 	expectNothingOfOurs(t, c)
-	testenv.Contains(t, c.Run(t, "get", "crds"), "remotenodeclasses.slipway.sh")
+	expect.Contains(t, c.Run(t, "get", "crds"), "remotenodeclasses.slipway.sh")
 }
 
 func TestBesideAStockKarpenter(t *testing.T) {
 	c := e2e.Start(t)
 	c.Boot(t, "system")
 	_, err := envtest.InstallCRDs(c.Config, envtest.CRDInstallOptions{CRDs: slices.Concat(apis.CRDs, kwokapis.CRDs)})
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	c.StartKarpenter(t)
 	versions := func() string {
 		return c.Run(t, "get", "crds", "nodeclaims.karpenter.sh", "nodepools.karpenter.sh", "--output=jsonpath={.items[*].metadata.resourceVersion}")
@@ -64,7 +65,7 @@ func TestBesideAStockKarpenter(t *testing.T) {
 	testenv.Await(t, "claims that wait for their node", 1, func() int { return len(claimsWith(t, c, v1.ConditionTypeInitialized, "NodeNotReady")) })
 	claim := claims(t, c)[0]
 	for _, entry := range claim.ManagedFields {
-		testenv.Equal(t, "Slipway wrote to the claim as "+entry.Manager, strings.Contains(entry.Manager, "slipway"), false)
+		expect.Equal(t, "Slipway wrote to the claim as "+entry.Manager, strings.Contains(entry.Manager, "slipway"), false)
 	}
 
 	t.Log("the watchdog replaces its stuck node")
@@ -83,5 +84,5 @@ func TestBesideAStockKarpenter(t *testing.T) {
 		})
 	})
 	c.Uninstall(t)
-	testenv.Equal(t, "versions of Karpenter's CRDs", versions(), before)
+	expect.Equal(t, "versions of Karpenter's CRDs", versions(), before)
 }

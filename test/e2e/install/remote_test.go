@@ -18,6 +18,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/e2e"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -56,7 +57,7 @@ func (s story) install(t *testing.T) {
 }
 
 func (s story) provision(t *testing.T) {
-	testenv.Must(t, s.Client.Create(t.Context(), &appsv1.Deployment{
+	expect.NoError(t, s.Client.Create(t.Context(), &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"},
 		Spec: appsv1.DeploymentSpec{Selector: &metav1.LabelSelector{MatchLabels: workload}, Template: corev1.PodTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{Labels: workload},
@@ -73,12 +74,12 @@ func (s story) provision(t *testing.T) {
 	node := s.awaitBlocked(t, 1)[0].Status.NodeName
 	awaitAgent(t, s.Cluster, node)
 	pod := pods(t, s.Cluster, workload)[0]
-	testenv.Equal(t, "phase and node of the pod", []string{string(pod.Status.Phase), pod.Spec.NodeName}, []string{"Pending", ""})
-	testenv.Equal(t, "the node is tainted", tainted(t, s.Cluster, node), true)
+	expect.Equal(t, "phase and node of the pod", []string{string(pod.Status.Phase), pod.Spec.NodeName}, []string{"Pending", ""})
+	expect.Equal(t, "the node is tainted", tainted(t, s.Cluster, node), true)
 
 	s.open(t, 1)
-	testenv.Equal(t, "the pod's node", pods(t, s.Cluster, workload)[0].Spec.NodeName, node)
-	testenv.Equal(t, "launches", s.machines.Launches(), 1)
+	expect.Equal(t, "the pod's node", pods(t, s.Cluster, workload)[0].Spec.NodeName, node)
+	expect.Equal(t, "launches", s.machines.Launches(), 1)
 }
 
 func (s story) terminate(t *testing.T) {
@@ -86,17 +87,17 @@ func (s story) terminate(t *testing.T) {
 	s.machines.Hold(true)
 	claim, pod := claims(t, s.Cluster)[0], pods(t, s.Cluster, workload)[0]
 	pod.Finalizers = []string{"example.com/keep-the-record"}
-	testenv.Must(t, s.Client.Update(t.Context(), &pod))
+	expect.NoError(t, s.Client.Update(t.Context(), &pod))
 
-	testenv.Must(t, s.Client.Delete(t.Context(), &claim))
+	expect.NoError(t, s.Client.Delete(t.Context(), &claim))
 	// Only a live kubelet reports this, so the machine outlived the drain.
 	testenv.Await(t, "phase of the pod", corev1.PodSucceeded, func() corev1.PodPhase { return testenv.Current(t, s.Env, &pod).Status.Phase })
-	testenv.Contains(t, fmt.Sprint(testenv.Current(t, s.Env, &pod).Status.Conditions), "EvictionByEvictionAPI")
+	expect.Contains(t, fmt.Sprint(testenv.Current(t, s.Env, &pod).Status.Conditions), "EvictionByEvictionAPI")
 	s.ForceDelete(t, &pod)
 
 	testenv.Eventually(t, func() error { return s.Gone(t, &claim) })
-	testenv.Equal(t, "the machine runs", s.Machine(claim.Status.NodeName).Running(), false)
-	testenv.Equal(t, "nodes", len(nodes(t, s.Cluster)), 2)
+	expect.Equal(t, "the machine runs", s.Machine(claim.Status.NodeName).Running(), false)
+	expect.Equal(t, "nodes", len(nodes(t, s.Cluster)), 2)
 }
 
 func (s story) failOver(t *testing.T) {
@@ -118,7 +119,7 @@ func (s story) failOver(t *testing.T) {
 	s.machines.Hold(false)
 
 	s.open(t, 3)
-	testenv.Equal(t, "claims, instances, and launches with the first chapter's",
+	expect.Equal(t, "claims, instances, and launches with the first chapter's",
 		[]int{len(claims(t, s.Cluster)), len(s.machines.Instances()), s.machines.Launches()}, []int{3, 3, 4})
 }
 
@@ -134,8 +135,8 @@ func (s story) upgrade(t *testing.T) {
 	})
 	leader := testenv.Current(t, s.Env, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: e2e.Namespace, Name: s.leader(t)}})
 	testenv.AwaitPage(t, "http://"+leader.Status.PodIP+":8080/metrics", `slipway_nodepools_breaker_open{nodepool="default"} 0`)
-	testenv.Equal(t, "nodes, claims and pods", s.snapshot(t), before)
-	testenv.Equal(t, "launches", s.machines.Launches(), 4)
+	expect.Equal(t, "nodes, claims and pods", s.snapshot(t), before)
+	expect.Equal(t, "launches", s.machines.Launches(), 4)
 }
 
 func (s story) uninstall(t *testing.T) {
@@ -143,9 +144,9 @@ func (s story) uninstall(t *testing.T) {
 	s.Run(t, "delete", "nodepool", "default")
 	s.Run(t, "delete", "nodeclaims", "--selector=slipway.sh/remotenodeclass", "--timeout=2m")
 	s.Uninstall(t)
-	testenv.Equal(t, "nodes and instances", []int{len(nodes(t, s.Cluster)), len(s.machines.Instances())}, []int{2, 0})
+	expect.Equal(t, "nodes and instances", []int{len(nodes(t, s.Cluster)), len(s.machines.Instances())}, []int{2, 0})
 	expectNothingOfOurs(t, s.Cluster)
-	testenv.Contains(t, s.Run(t, "get", "remotenodeclasses"), "default")
+	expect.Contains(t, s.Run(t, "get", "remotenodeclasses"), "default")
 }
 
 // awaitBlocked waits until that many nodes are Ready, and held back by their startup taint.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/e2e"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -48,22 +49,22 @@ func (s *story) begin(t *testing.T) {
 	policy := testenv.FileIntegrity()
 	policy.Name, policy.Spec.NodeSelector.MatchLabels = "workers", map[string]v1alpha1.LabelValue{"kubernetes.io/hostname": worker}
 	policy.Spec.Rules, policy.Spec.Interval.Duration = tree+" ftype+p+u+g+sha256+acl+xattrs+caps", time.Second
-	testenv.Must(t, s.Client.Create(t.Context(), policy))
+	expect.NoError(t, s.Client.Create(t.Context(), policy))
 	s.Run(t, "wait", "--for=condition="+v1alpha1.ConditionFilesIntact, "node/"+worker, "--timeout=90s")
 	status := s.nextScan(t, v1alpha1.ScanSucceeded)
-	testenv.Equal(t, "files and warnings", fmt.Sprint(status.Files, status.Message), "3")
-	testenv.Equal(t, "scanners", strings.Fields(s.Run(t, "get", "pods", "--namespace="+e2e.Namespace, "--selector=app.kubernetes.io/component=scanner", "--output=jsonpath={..nodeName}")), []string{worker})
+	expect.Equal(t, "files and warnings", fmt.Sprint(status.Files, status.Message), "3")
+	expect.Equal(t, "scanners", strings.Fields(s.Run(t, "get", "pods", "--namespace="+e2e.Namespace, "--selector=app.kubernetes.io/component=scanner", "--output=jsonpath={..nodeName}")), []string{worker})
 }
 
 func (s *story) update(t *testing.T) {
 	s.maintain(t, "2", v1alpha1.ScanSucceeded)
-	testenv.Contains(t, s.Run(t, "get", "events", "--field-selector=reason=FilesChanged"), "No resources")
+	expect.Contains(t, s.Run(t, "get", "events", "--field-selector=reason=FilesChanged"), "No resources")
 }
 
 func (s *story) tamper(t *testing.T) {
 	s.write(t, "passwd", "evil")
 	s.Run(t, "wait", "--for=condition="+v1alpha1.ConditionFilesIntact+"=False", "node/"+worker, "--timeout=90s")
-	testenv.Contains(t, s.Plugin(t, "explain", worker), "1 changed: "+tree+"/passwd")
+	expect.Contains(t, s.Plugin(t, "explain", worker), "1 changed: "+tree+"/passwd")
 	testenv.Await(t, "there is an event", true, func() bool {
 		return strings.Contains(s.Run(t, "get", "events", "--field-selector=reason=FilesChanged"), "passwd")
 	})
@@ -72,12 +73,12 @@ func (s *story) tamper(t *testing.T) {
 
 func (s *story) survive(t *testing.T) {
 	status := s.maintain(t, "3", v1alpha1.ScanFailed)
-	testenv.Equal(t, "changes since the new baseline", status.Changes, nil)
-	testenv.Equal(t, "changes before it", status.Earlier.Changed.Paths, []string{tree + "/passwd"})
+	expect.Equal(t, "changes since the new baseline", status.Changes, nil)
+	expect.Equal(t, "changes before it", status.Earlier.Changed.Paths, []string{tree + "/passwd"})
 }
 
 func (s *story) accept(t *testing.T) {
-	testenv.Contains(t, s.Plugin(t, "integrity", "accept", worker), "passwd", "has a new baseline")
+	expect.Contains(t, s.Plugin(t, "integrity", "accept", worker), "passwd", "has a new baseline")
 	s.nextScan(t, v1alpha1.ScanSucceeded)
 	s.Run(t, "wait", "--for=condition="+v1alpha1.ConditionFilesIntact, "node/"+worker)
 }
@@ -86,17 +87,17 @@ func (s *story) misconfigure(t *testing.T) {
 	baseline := s.status(t).Baseline
 	s.Run(t, "patch", "fileintegrity/workers", "--type=merge", `--patch={"spec": {"rules": "/etc nonsense"}}`)
 	testenv.Await(t, "result", v1alpha1.ScanErrored, func() v1alpha1.ScanResult { return s.status(t).Result })
-	testenv.Contains(t, s.status(t).Message, "group 'nonsense' is not defined")
-	testenv.Equal(t, "baseline", s.status(t).Baseline, baseline)
+	expect.Contains(t, s.status(t).Message, "group 'nonsense' is not defined")
+	expect.Equal(t, "baseline", s.status(t).Baseline, baseline)
 }
 
 // maintain installs a release, and returns the status of a scan by the new baseline.
 func (s *story) maintain(t *testing.T, release string, want v1alpha1.ScanResult) v1alpha1.NodeIntegrityStatus {
 	old := s.status(t).Baseline
-	testenv.Contains(t, s.Plugin(t, "maintenance", "start", worker, "--updates-files", "--wait", "--timeout=90s"), "drained")
+	expect.Contains(t, s.Plugin(t, "maintenance", "start", worker, "--updates-files", "--wait", "--timeout=90s"), "drained")
 	s.write(t, "release", release)
-	testenv.Contains(t, s.Plugin(t, "explain", worker), "file scans are held off")
-	testenv.Contains(t, s.Plugin(t, "maintenance", "end", worker), "given back")
+	expect.Contains(t, s.Plugin(t, "explain", worker), "file scans are held off")
+	expect.Contains(t, s.Plugin(t, "maintenance", "end", worker), "given back")
 	testenv.Await(t, "the baseline is new", true, func() bool { return s.status(t).Baseline != old })
 	return s.nextScan(t, want)
 }
@@ -104,8 +105,8 @@ func (s *story) maintain(t *testing.T, release string, want v1alpha1.ScanResult)
 // write makes a file that only a capability lets the scanner read.
 func (s *story) write(t *testing.T, name, content string) {
 	file := s.Machine(worker).Path(filepath.Join(tree, name))
-	testenv.Must(t, os.MkdirAll(filepath.Dir(file), 0o755))
-	testenv.Must(t, os.WriteFile(file, []byte(content), 0))
+	expect.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))
+	expect.NoError(t, os.WriteFile(file, []byte(content), 0))
 }
 
 func (s *story) status(t *testing.T) v1alpha1.NodeIntegrityStatus {
@@ -117,6 +118,6 @@ func (s *story) nextScan(t *testing.T, want v1alpha1.ScanResult) v1alpha1.NodeIn
 	last := s.status(t).ScanTime
 	testenv.Await(t, "there was another scan", true, func() bool { return s.status(t).ScanTime.After(last.Time) })
 	status := s.status(t)
-	testenv.Equal(t, "result, with "+status.Message, status.Result, want)
+	expect.Equal(t, "result, with "+status.Message, status.Result, want)
 	return status
 }

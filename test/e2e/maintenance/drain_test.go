@@ -15,6 +15,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/kube"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/e2e"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -56,18 +57,18 @@ func (s *story) hold(t *testing.T) {
 	s.awaitPods(t, "system", "batch")
 	s.awaitPods(t, worker, "web", "web")
 	status := s.AwaitMaintenance(t, s.request, v1alpha1.ReasonDrainBlocked, "disruption budget web allows no eviction: it needs 2 healthy pods, and has 2")
-	testenv.Equal(t, "budgets", lo.FlatMap(status.BlockingPods, func(p v1alpha1.BlockingPod, _ int) []string { return p.Budgets }), []string{"web", "web"})
-	testenv.Equal(t, "pods, with the agent's, and those to evict", []int{status.TotalPods, status.EvictionPods}, []int{4, 3})
-	testenv.Contains(t, s.Run(t, "get", "leases", "--namespace=node-maintenance"), worker)
+	expect.Equal(t, "budgets", lo.FlatMap(status.BlockingPods, func(p v1alpha1.BlockingPod, _ int) []string { return p.Budgets }), []string{"web", "web"})
+	expect.Equal(t, "pods, with the agent's, and those to evict", []int{status.TotalPods, status.EvictionPods}, []int{4, 3})
+	expect.Contains(t, s.Run(t, "get", "leases", "--namespace=node-maintenance"), worker)
 	t.Log(s.Run(t, "get", "nodemaintenances", "--output=wide"))
 }
 
 func (s *story) finish(t *testing.T) {
 	s.Run(t, "patch", "poddisruptionbudget/web", "--type=merge", `--patch={"spec": {"minAvailable": 1}}`)
 	s.Run(t, "wait", "--for=condition=Drained", "nodemaintenance/"+s.request.Name, "--timeout=2m")
-	testenv.Equal(t, "pods left", s.pods(t, worker), nil)
+	expect.Equal(t, "pods left", s.pods(t, worker), nil)
 	s.awaitPods(t, "system", "batch", "web", "web")
-	testenv.Contains(t, s.Run(t, "get", "pods", "--namespace="+e2e.Namespace, "--field-selector=spec.nodeName="+worker), "slipway-agent", "Running")
+	expect.Contains(t, s.Run(t, "get", "pods", "--namespace="+e2e.Namespace, "--field-selector=spec.nodeName="+worker), "slipway-agent", "Running")
 }
 
 func (s *story) uncordon(t *testing.T) {
@@ -79,7 +80,7 @@ func (s *story) restore(t *testing.T) {
 	s.Run(t, "delete", "--filename=../../../examples/maintenance.yaml", "--timeout=1m")
 	state := func(n *corev1.Node) string { return fmt.Sprint(n.Labels, n.Annotations, n.Spec) }
 	testenv.Await(t, "the node", state(s.before), func() string { return state(s.node(t)) })
-	testenv.Contains(t, s.Run(t, "get", "leases", "--namespace=node-maintenance"), "No resources")
+	expect.Contains(t, s.Run(t, "get", "leases", "--namespace=node-maintenance"), "No resources")
 
 	s.Run(t, "cordon", "system")
 	s.Run(t, "scale", "deployment/batch", "--replicas=2")
@@ -93,7 +94,7 @@ func (s *story) node(t *testing.T) *corev1.Node {
 // pods returns the app of each of the workloads' pods on the node, in alphabetical order.
 func (s *story) pods(t *testing.T, node string) []string {
 	var pods corev1.PodList
-	testenv.Must(t, s.Client.List(t.Context(), &pods, client.InNamespace("default"), client.MatchingFields{"spec.nodeName": node}))
+	expect.NoError(t, s.Client.List(t.Context(), &pods, client.InNamespace("default"), client.MatchingFields{"spec.nodeName": node}))
 	return slices.Sorted(slices.Values(lo.Map(pods.Items, func(pod corev1.Pod, _ int) string {
 		ready, _ := kube.PodReady(&pod)
 		return pod.Labels["app"] + lo.Ternary(ready, "", " (not Ready)")

@@ -17,6 +17,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/e2e"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -49,13 +50,13 @@ func (s *story) register(t *testing.T) {
 	s.Run(t, "create", "namespace", "slurm")
 	s.Run(t, "create", "secret", "generic", "slurm-token", "--namespace=slurm", "--from-literal=token="+s.slurm.run(t, "scontrol", "token", "lifespan=3600"))
 	s.Run(t, "create", "secret", "generic", "slurm-config", "--namespace=slurm", "--from-file="+s.slurm.root+"/etc/slurm")
-	testenv.Must(t, yaml.UnmarshalStrict(lo.Must(os.ReadFile("../../../examples/nodeset.yaml")), s.set))
+	expect.NoError(t, yaml.UnmarshalStrict(lo.Must(os.ReadFile("../../../examples/nodeset.yaml")), s.set))
 	spec := &s.set.Spec
 	spec.Replicas, spec.Slurm.URL, spec.Template.Spec.NodeSelector = new(int32(2)), "http://"+restAddress, map[string]string{corev1.LabelHostname: worker}
 	spec.Template.Spec.Containers[0].ReadinessProbe.PeriodSeconds = 1
 	s.slurm.furnish(&spec.Template.Spec)
-	testenv.Must(t, s.Client.Create(t.Context(), s.set))
-	testenv.Equal(t, "counts", s.await(t, v1alpha1.ConditionReady, "").Slurm, &v1alpha1.SlurmCounts{Idle: 2})
+	expect.NoError(t, s.Client.Create(t.Context(), s.set))
+	expect.Equal(t, "counts", s.await(t, v1alpha1.ConditionReady, "").Slurm, &v1alpha1.SlurmCounts{Idle: 2})
 }
 
 func (s *story) scaleIn(t *testing.T) {
@@ -64,7 +65,7 @@ func (s *story) scaleIn(t *testing.T) {
 	s.awaitPods(t, "cpu-1")
 	s.scale(t, 0)
 	drain := s.awaitJob(t, "cpu-1", job).Drains[0]
-	testenv.Equal(t, "the job has an end time", drain.Jobs[0].EndTime.After(drain.Since.Time), true)
+	expect.Equal(t, "the job has an end time", drain.Jobs[0].EndTime.After(drain.Since.Time), true)
 	t.Log(s.Run(t, "get", "nodesets", "--namespace=slurm", "--output=wide"))
 	s.slurm.finish(t, job)
 	s.awaitPods(t)
@@ -78,18 +79,18 @@ func (s *story) rollOut(t *testing.T) {
 		set.Spec.Template.Annotations = map[string]string{"example.com/version": "2"}
 	})
 	s.awaitJob(t, "cpu-0", job)
-	testenv.Equal(t, "the pod", s.uid(t), old)
+	expect.Equal(t, "the pod", s.uid(t), old)
 	s.slurm.finish(t, job)
 	s.awaitIdle(t)
-	testenv.Equal(t, "the pod is new", s.uid(t) != old, true)
+	expect.Equal(t, "the pod is new", s.uid(t) != old, true)
 }
 
 func (s *story) maintain(t *testing.T) {
 	job, request := s.slurm.submit(t, "cpu-0"), testenv.Maintenance(worker)
-	testenv.Must(t, s.Client.Create(t.Context(), request))
+	expect.NoError(t, s.Client.Create(t.Context(), request))
 	s.AwaitMaintenance(t, request, v1alpha1.ReasonDrainBlocked, "runs job "+job)
 	report := s.Plugin(t, "explain", worker)
-	testenv.Contains(t, report, "job "+job+` ("train" of root, until `, "nodeset slurm/cpu")
+	expect.Contains(t, report, "job "+job+` ("train" of root, until `, "nodeset slurm/cpu")
 	s.slurm.finish(t, job)
 	s.AwaitMaintenance(t, request, v1alpha1.ConditionDrained, "")
 	s.Run(t, "delete", "nodemaintenance", request.Name)
@@ -102,7 +103,7 @@ func (s *story) outage(t *testing.T) {
 	s.slurm.restd.Kill()
 	s.scale(t, 0)
 	s.await(t, v1alpha1.ReasonSlurmError, "Slurm has not confirmed")
-	testenv.Contains(t, s.Run(t, "get", "pods", "--namespace=slurm"), "cpu-0", "cpu-1")
+	expect.Contains(t, s.Run(t, "get", "pods", "--namespace=slurm"), "cpu-0", "cpu-1")
 	s.Shell(t, "kubectl drain "+worker+" --delete-emptydir-data --timeout=8s 2>&1 | grep 'disruption budget'; kubectl uncordon "+worker)
 	// Slurm still gives them jobs, which is why they have to stay.
 	job := s.slurm.submit(t, "cpu-0")
@@ -124,7 +125,7 @@ func (s *story) remove(t *testing.T) {
 	s.slurm.finish(t, job)
 	s.awaitPods(t)
 	testenv.Eventually(t, func() error { return s.Gone(t, s.set) })
-	testenv.Equal(t, "Slurm's reason", s.slurm.run(t, "sinfo", "--noheader", "--format=%E", "--nodes=cpu-0"), "bad DIMM")
+	expect.Equal(t, "Slurm's reason", s.slurm.run(t, "sinfo", "--noheader", "--format=%E", "--nodes=cpu-0"), "bad DIMM")
 }
 
 func (s *story) scale(t *testing.T, replicas int) {
@@ -164,7 +165,7 @@ func (s *story) awaitPods(t *testing.T, names ...string) {
 	t.Helper()
 	testenv.Await(t, "pods", fmt.Sprint(names), func() string {
 		var pods corev1.PodList
-		testenv.Must(t, s.Client.List(t.Context(), &pods, client.InNamespace("slurm")))
+		expect.NoError(t, s.Client.List(t.Context(), &pods, client.InNamespace("slurm")))
 		return fmt.Sprint(lo.Map(pods.Items, func(pod corev1.Pod, _ int) string {
 			return pod.Name + lo.Ternary(pod.DeletionTimestamp == nil, "", " (deleted)")
 		}))

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway-sh/slipway/test/e2e"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/process"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
@@ -40,19 +41,19 @@ type head struct {
 
 func startHead(t *testing.T) *head {
 	h := &head{suite: t, root: t.TempDir()}
-	testenv.Must(t, os.Chmod(h.root, 0o755))
+	expect.NoError(t, os.Chmod(h.root, 0o755))
 	for _, dir := range []string{"usr", "dev", "proc", "sys", "tmp", "run", "flags", "etc/slurm"} {
-		testenv.Must(t, os.MkdirAll(filepath.Join(h.root, dir), 0o755))
+		expect.NoError(t, os.MkdirAll(filepath.Join(h.root, dir), 0o755))
 	}
 	for _, dir := range []string{"bin", "sbin", "lib", "lib64"} {
-		testenv.Must(t, os.Symlink("usr/"+dir, filepath.Join(h.root, dir)))
+		expect.NoError(t, os.Symlink("usr/"+dir, filepath.Join(h.root, dir)))
 	}
 	for name, content := range map[string]string{
 		"passwd": "root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", "group": "root:x:0:\nnogroup:x:65534:\n", "hosts": "10.96.0.1 ctl\n",
 		"slurm/slurm.conf": string(lo.Must(os.ReadFile("testdata/slurm.conf"))), "slurm/cgroup.conf": "CgroupPlugin=disabled\n",
 		"slurm/slurm.key": rand.Text() + rand.Text(), "slurm/jwt.key": rand.Text() + rand.Text(),
 	} {
-		testenv.Must(t, os.WriteFile(filepath.Join(h.root, "etc", name), []byte(content), lo.Ternary[os.FileMode](strings.HasSuffix(name, ".key"), 0o600, 0o644)))
+		expect.NoError(t, os.WriteFile(filepath.Join(h.root, "etc", name), []byte(content), lo.Ternary[os.FileMode](strings.HasSuffix(name, ".key"), 0o600, 0o644)))
 	}
 	testenv.AwaitLog(t, testenv.Binary("unshare").Start(t, h.command("slurmctld", "-D")...), "Running as primary controller")
 	h.startRest()
@@ -111,7 +112,7 @@ func (h *head) submit(t *testing.T, node string) string {
 func (h *head) finish(t *testing.T, id string) {
 	t.Helper()
 	h.awaitJob(t, id, "RUNNING")
-	testenv.Must(t, os.WriteFile(filepath.Join(h.root, "flags", id), nil, 0o644))
+	expect.NoError(t, os.WriteFile(filepath.Join(h.root, "flags", id), nil, 0o644))
 	h.awaitJob(t, id, "COMPLETED")
 }
 

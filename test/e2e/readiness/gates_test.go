@@ -20,6 +20,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/e2e"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -55,14 +56,14 @@ func (s *story) open(t *testing.T) {
 	s.Run(t, "apply", "--filename=testdata/gates.yaml")
 	var claims v1.NodeClaimList
 	testenv.Await(t, "claims", 1, func() int {
-		testenv.Must(t, s.Client.List(t.Context(), &claims))
+		expect.NoError(t, s.Client.List(t.Context(), &claims))
 		return len(claims.Items)
 	})
 	claim := testenv.AwaitReason(t, s.Env, &claims.Items[0], v1.ConditionTypeInitialized, "StartupTaintsExist")
 	s.machine = s.Machine(claim.Status.NodeName)
 	stillWaits := func(taints ...string) {
 		s.awaitTaints(t, taints...)
-		testenv.Equal(t, "Initialized", testenv.Condition(testenv.Current(t, s.Env, claim), v1.ConditionTypeInitialized).Reason, "StartupTaintsExist")
+		expect.Equal(t, "Initialized", testenv.Condition(testenv.Current(t, s.Env, claim), v1.ConditionTypeInitialized).Reason, "StartupTaintsExist")
 	}
 
 	s.AwaitGate(t, s.machine.Name, "network", v1alpha1.ReasonNotYetOpen, "no such file or directory; the owner is the network team")
@@ -77,7 +78,7 @@ func (s *story) open(t *testing.T) {
 	s.markReady(t)
 	stillWaits(mesh)
 
-	testenv.Must(t, s.Client.Create(t.Context(), &corev1.Pod{
+	expect.NoError(t, s.Client.Create(t.Context(), &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "mesh", Labels: map[string]string{"app": "mesh"}},
 		Spec:       corev1.PodSpec{NodeName: s.machine.Name, Containers: []corev1.Container{{Name: "mesh", Image: e2e.GuestImage}}},
 	}))
@@ -92,9 +93,9 @@ func (s *story) reboot(t *testing.T) {
 	s.AwaitGate(t, s.machine.Name, "storage", v1alpha1.ReasonRebooted, "no such file")
 	// The kubelet restarts the third gate's pod by itself.
 	s.awaitTaints(t, network, storage)
-	testenv.Contains(t, s.Run(t, "get", "events", "--field-selector=reason=TaintRestored"), network, storage, mesh)
+	expect.Contains(t, s.Run(t, "get", "events", "--field-selector=reason=TaintRestored"), network, storage, mesh)
 	for _, taint := range s.node(t).Spec.Taints {
-		testenv.Equal(t, "effect of "+taint.Key, taint.Effect, corev1.TaintEffectNoSchedule)
+		expect.Equal(t, "effect of "+taint.Key, taint.Effect, corev1.TaintEffectNoSchedule)
 	}
 
 	s.machine.Serve(s.whole, socket)
@@ -108,21 +109,21 @@ func (s *story) rollOut(t *testing.T) {
 	old, before := s.agent(t), s.node(t)
 	s.Run(t, "rollout", "restart", "daemonset/slipway-agent", "--namespace="+e2e.Namespace)
 	s.Run(t, "rollout", "status", "daemonset/slipway-agent", "--namespace="+e2e.Namespace, "--timeout=2m")
-	testenv.Equal(t, "the pod is the same", s.agent(t).UID == old.UID, false)
+	expect.Equal(t, "the pod is the same", s.agent(t).UID == old.UID, false)
 
 	// A taint that came and went would have changed a condition's times.
 	reports := func(n *corev1.Node) []corev1.NodeCondition {
 		return lo.Filter(n.Status.Conditions, func(c corev1.NodeCondition, _ int) bool { return c.Reason == v1alpha1.ReasonProbesPassed })
 	}
-	testenv.Equal(t, "open gates", len(reports(before)), 3)
-	testenv.Equal(t, "their conditions", reports(s.node(t)), reports(before))
-	testenv.Equal(t, "taints", s.node(t).Spec.Taints, nil)
+	expect.Equal(t, "open gates", len(reports(before)), 3)
+	expect.Equal(t, "their conditions", reports(s.node(t)), reports(before))
+	expect.Equal(t, "taints", s.node(t).Spec.Taints, nil)
 }
 
 func (s *story) confine(t *testing.T) {
 	files, err := filepath.Glob(s.machine.Path(fmt.Sprintf("/var/lib/kubelet/pods/%s/volumes/*/kube-api-access-*/token", s.agent(t).UID)))
-	testenv.Must(t, err)
-	testenv.Equal(t, "token files", len(files), 1)
+	expect.NoError(t, err)
+	expect.Equal(t, "token files", len(files), 1)
 	config := rest.CopyConfig(s.Config)
 	config.BearerToken = string(lo.Must(os.ReadFile(files[0])))
 	patch := func(node, change string) error {
@@ -132,13 +133,13 @@ func (s *story) confine(t *testing.T) {
 	const lift = `{"spec": {"taints": null}}`
 	s.Run(t, "taint", "node", "system", network+":NoSchedule")
 	s.Run(t, "taint", "node", s.machine.Name, "example.com/dedicated:NoSchedule")
-	testenv.ErrorHas(t, patch("system", lift), "only the Node that its pod runs on")
-	testenv.ErrorHas(t, patch(s.machine.Name, lift), "only a taint that a ReadinessGate names")
-	testenv.ErrorHas(t, patch(s.machine.Name, `{"metadata": {"labels": {"a": "b"}}}`), "may not change a Node's labels")
+	expect.ErrorHas(t, patch("system", lift), "only the Node that its pod runs on")
+	expect.ErrorHas(t, patch(s.machine.Name, lift), "only a taint that a ReadinessGate names")
+	expect.ErrorHas(t, patch(s.machine.Name, `{"metadata": {"labels": {"a": "b"}}}`), "may not change a Node's labels")
 }
 
 func (s *story) markReady(t *testing.T) {
-	testenv.Must(t, os.WriteFile(s.machine.Path(readyFile), nil, 0o600))
+	expect.NoError(t, os.WriteFile(s.machine.Path(readyFile), nil, 0o600))
 }
 
 func (s *story) node(t *testing.T) *corev1.Node {
@@ -154,7 +155,7 @@ func (s *story) awaitTaints(t *testing.T, keys ...string) {
 func (s *story) agent(t *testing.T) corev1.Pod {
 	var pods corev1.PodList
 	testenv.Await(t, "agents on the node", 1, func() int {
-		testenv.Must(t, s.Client.List(t.Context(), &pods, client.InNamespace(e2e.Namespace), client.MatchingFields{"spec.nodeName": s.machine.Name}))
+		expect.NoError(t, s.Client.List(t.Context(), &pods, client.InNamespace(e2e.Namespace), client.MatchingFields{"spec.nodeName": s.machine.Name}))
 		return len(pods.Items)
 	})
 	return pods.Items[0]

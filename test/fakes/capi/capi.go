@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -87,17 +88,17 @@ func (n Namespace) Object(kind, name string) *unstructured.Unstructured {
 func (n Namespace) Add(t *testing.T, kind, name, content string) {
 	t.Helper()
 	object := &unstructured.Unstructured{}
-	testenv.Must(t, json.Unmarshal([]byte(content), &object.Object))
+	expect.NoError(t, json.Unmarshal([]byte(content), &object.Object))
 	object.SetGroupVersionKind(Kind(kind))
 	object.SetName(name)
 	object.SetNamespace(n.Name)
-	testenv.Must(t, n.Client.Create(t.Context(), object))
+	expect.NoError(t, n.Client.Create(t.Context(), object))
 }
 
 // Patch merges the JSON into the object, and into its status where that is a subresource.
 func (n Namespace) Patch(t *testing.T, kind, name, content string) {
 	t.Helper()
-	testenv.Must(t, Merge(t.Context(), n.Client, n.Object(kind, name), content))
+	expect.NoError(t, Merge(t.Context(), n.Client, n.Object(kind, name), content))
 }
 
 // Merge is [Namespace.Patch] for a controller.
@@ -113,7 +114,7 @@ func Merge(ctx context.Context, kube client.Client, object *unstructured.Unstruc
 func (n Namespace) Get(t *testing.T, kind, name string) *unstructured.Unstructured {
 	t.Helper()
 	object := n.Object(kind, name)
-	testenv.Must(t, n.Client.Get(t.Context(), client.ObjectKeyFromObject(object), object))
+	expect.NoError(t, n.Client.Get(t.Context(), client.ObjectKeyFromObject(object), object))
 	return object
 }
 
@@ -123,7 +124,7 @@ func (n Namespace) List(t *testing.T, kinds ...string) (found []string) {
 	for _, kind := range kinds {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(Kind(kind + "List"))
-		testenv.Must(t, n.Client.List(t.Context(), list, client.InNamespace(n.Name)))
+		expect.NoError(t, n.Client.List(t.Context(), list, client.InNamespace(n.Name)))
 		for _, item := range list.Items {
 			found = append(found, kind+"/"+item.GetName())
 		}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
 // Audit is an API server's log of one group's requests. It also has the refusals that a program does not log.
@@ -23,7 +25,7 @@ func NewAudit(t *testing.T, group string) Audit {
 	t.Helper()
 	dir := t.TempDir()
 	policy, log := filepath.Join(dir, "policy.yaml"), filepath.Join(dir, "audit.log")
-	Must(t, os.WriteFile(policy, fmt.Appendf(nil,
+	expect.NoError(t, os.WriteFile(policy, fmt.Appendf(nil,
 		"apiVersion: audit.k8s.io/v1\nkind: Policy\nomitStages: [RequestReceived]\nrules: [{level: Metadata, userGroups: [%q]}]", group), 0o600))
 	return Audit{Flags: []string{"--audit-policy-file=" + policy, "--audit-log-path=" + log}, log: log}
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/slipway-sh/slipway/test/framework/components"
 	"github.com/slipway-sh/slipway/test/framework/controlplane"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/process"
 )
 
@@ -29,9 +30,9 @@ type Binary string
 func Build(t *testing.T, pkg string) Binary {
 	t.Helper()
 	root, err := components.Checkout()
-	Must(t, err)
+	expect.NoError(t, err)
 	here, err := os.Getwd()
-	Must(t, err)
+	expect.NoError(t, err)
 	// Each package has its own copy, since packages are tested side by side.
 	binary := filepath.Join(root, ".tools", "test", filepath.Base(here), path.Base(pkg))
 	Go(t, root, nil, "build", "-o", binary, "./"+pkg)
@@ -53,7 +54,7 @@ func Go(t *testing.T, dir string, env []string, args ...string) {
 func (b Binary) Start(t *testing.T, args ...string) *process.Process {
 	t.Helper()
 	running, err := process.Start(filepath.Join(t.TempDir(), "log"), string(b), args...)
-	Must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() {
 		running.Kill()
 		if t.Failed() {
@@ -82,9 +83,9 @@ func (b Binary) Run(t *testing.T, env []string, args ...string) (code int, stdou
 func (b Binary) Refuses(t *testing.T, wantCode int, text string, args ...string) {
 	t.Helper()
 	code, stdout, stderr := b.Run(t, nil, args...)
-	Contains(t, stderr, filepath.Base(string(b))+": ", text)
-	Equal(t, "lines of "+stdout+stderr, strings.Count(stdout+stderr, "\n"), 1)
-	Equal(t, "exit code", code, wantCode)
+	expect.Contains(t, stderr, filepath.Base(string(b))+": ", text)
+	expect.Equal(t, "lines of "+stdout+stderr, strings.Count(stdout+stderr, "\n"), 1)
+	expect.Equal(t, "exit code", code, wantCode)
 }
 
 // AwaitLog waits until the running program has logged the text.
@@ -94,7 +95,7 @@ func AwaitLog(t *testing.T, running *process.Process, text string) {
 		if strings.Contains(running.Log(), text) {
 			return nil
 		}
-		Must(t, running.Check())
+		expect.NoError(t, running.Check())
 		return fmt.Errorf("%q has not been logged", text)
 	})
 }
@@ -103,7 +104,7 @@ func AwaitLog(t *testing.T, running *process.Process, text string) {
 func AwaitPage(t *testing.T, url string, parts ...string) {
 	t.Helper()
 	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
-	Must(t, err)
+	expect.NoError(t, err)
 	Eventually(t, func() error {
 		reply, err := http.DefaultClient.Do(req)
 		if err != nil {
@@ -133,7 +134,7 @@ func (e *Env) KubeconfigAs(t *testing.T, user string) string {
 func Kubeconfig(t *testing.T, config *rest.Config) string {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "kubeconfig")
-	Must(t, controlplane.WriteKubeconfig(file, config))
+	expect.NoError(t, controlplane.WriteKubeconfig(file, config))
 	return file
 }
 
@@ -147,6 +148,6 @@ func DeadKubeconfig(t *testing.T) string {
 func FreeAddress(t *testing.T) string {
 	t.Helper()
 	addresses, err := process.FreeAddresses(1)
-	Must(t, err)
+	expect.NoError(t, err)
 	return addresses[0]
 }

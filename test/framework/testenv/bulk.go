@@ -8,6 +8,8 @@ import (
 
 	"github.com/samber/lo"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
 // Stored returns the object as etcd could hold it.
@@ -26,9 +28,9 @@ func (e *Env) Put(t *testing.T, values map[string]string) {
 		return operation{"requestPut": {"key": []byte(key), "value": []byte(value)}}
 	})}))
 	reply, err := http.Post(e.EtcdURL+"/v3/kv/txn", "application/json", bytes.NewReader(body))
-	Must(t, err)
+	expect.NoError(t, err)
 	defer reply.Body.Close()
-	Equal(t, "etcd's status", reply.StatusCode, http.StatusOK)
+	expect.Equal(t, "etcd's status", reply.StatusCode, http.StatusOK)
 }
 
 // Count returns how many objects of a kind there are, if there is one, or -1 while the server is too far behind to say.

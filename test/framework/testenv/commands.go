@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/slipway-sh/slipway/test/framework/components"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
 // Run runs kubectl on the cluster, and returns its output.
@@ -32,7 +33,7 @@ func (e *Env) Helm(t *testing.T, args ...string) string {
 func Helm(t *testing.T) Binary {
 	t.Helper()
 	dir, err := components.Ensure(t.Context(), os.Stderr, components.Helm)
-	Must(t, err)
+	expect.NoError(t, err)
 	return Binary(filepath.Join(dir, components.Helm))
 }
 

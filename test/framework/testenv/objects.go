@@ -17,6 +17,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
 // Name returns a name that no other test uses.
@@ -77,7 +78,7 @@ func Pod(nodeName string) *corev1.Pod {
 func (e *Env) Create(t *testing.T, objects ...client.Object) {
 	t.Helper()
 	for _, object := range objects {
-		Must(t, e.Client.Create(t.Context(), object))
+		expect.NoError(t, e.Client.Create(t.Context(), object))
 		created := copyOf(object)
 		t.Cleanup(func() { e.ForceDelete(t, created) })
 	}
@@ -87,8 +88,8 @@ func (e *Env) Create(t *testing.T, objects ...client.Object) {
 func (e *Env) ForceDelete(t *testing.T, object client.Object) {
 	t.Helper()
 	ctx, object := context.WithoutCancel(t.Context()), copyOf(object)
-	Must(t, client.IgnoreNotFound(e.Client.Delete(ctx, object, client.GracePeriodSeconds(0))))
-	Must(t, client.IgnoreNotFound(e.Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))))
+	expect.NoError(t, client.IgnoreNotFound(e.Client.Delete(ctx, object, client.GracePeriodSeconds(0))))
+	expect.NoError(t, client.IgnoreNotFound(e.Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))))
 }
 
 // Current returns the object as the API server has it now.
@@ -96,9 +97,9 @@ func Current[T client.Object](t *testing.T, e *Env, object T) T {
 	t.Helper()
 	// Decoding over a copy would keep the fields that the server has dropped.
 	blank, err := e.Client.Scheme().New(lo.Must(e.Client.GroupVersionKindFor(object)))
-	Must(t, err)
+	expect.NoError(t, err)
 	current, _ := blank.(T)
-	Must(t, e.Client.Get(context.WithoutCancel(t.Context()), client.ObjectKeyFromObject(object), current))
+	expect.NoError(t, e.Client.Get(context.WithoutCancel(t.Context()), client.ObjectKeyFromObject(object), current))
 	return current
 }
 
@@ -118,7 +119,7 @@ func edit[T client.Object](t *testing.T, e *Env, object T, change func(T), save 
 	t.Helper()
 	backoff := retry.DefaultRetry
 	backoff.Steps = 50
-	Must(t, retry.RetryOnConflict(backoff, func() error {
+	expect.NoError(t, retry.RetryOnConflict(backoff, func() error {
 		current := Current(t, e, object)
 		change(current)
 		return save(current)
@@ -163,4 +164,9 @@ func AwaitReason[T status.Object](t *testing.T, e *Env, object T, conditionType,
 func copyOf(object client.Object) client.Object {
 	copied, _ := object.DeepCopyObject().(client.Object)
 	return copied
+}
+
+// TaintKeys returns the keys of the Node's taints, in their order.
+func TaintKeys(node *corev1.Node) []string {
+	return lo.Map(node.Spec.Taints, func(t corev1.Taint, _ int) string { return t.Key })
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/kube/crds"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/framework/controlplane"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
 // Karpenter looks for a provider's NodeClass in client-go's scheme.
@@ -80,7 +81,7 @@ func Start(t *testing.T, options Options) *Env {
 	if env.ControlPlane != nil {
 		t.Cleanup(env.Stop)
 	}
-	Must(t, err)
+	expect.NoError(t, err)
 	return env
 }
 
@@ -116,7 +117,7 @@ func NewManager(t *testing.T, cluster *rest.Config, edits ...func(*manager.Optio
 		edit(&options)
 	}
 	mgr, err := manager.New(cluster, options)
-	Must(t, err)
+	expect.NoError(t, err)
 	return mgr
 }
 
@@ -155,7 +156,7 @@ func (e *Env) Grant(t *testing.T, user string, rules ...rbacv1.PolicyRule) {
 func SocketDir(t *testing.T) string {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "sock") //nolint:usetesting // t.TempDir has the test's name in it.
-	Must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return dir
 }
@@ -184,12 +185,4 @@ func Await[T comparable](t *testing.T, what string, want T, get func() T) {
 		}
 		return nil
 	})
-}
-
-// Must fails the test on an error.
-func Must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -10,20 +10,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 func TestTheScannerCanWriteOnlyItsBaselines(t *testing.T) {
 	pod := decode[appsv1.DaemonSet](t, render(t, integrity), "DaemonSet/slipway-scanner").Spec.Template.Spec
-	testenv.Equal(t, "mounts", lo.Map(pod.Containers[0].VolumeMounts, func(m corev1.VolumeMount, _ int) string { return fmt.Sprint(m.MountPath, " ", m.ReadOnly) }),
+	expect.Equal(t, "mounts", lo.Map(pod.Containers[0].VolumeMounts, func(m corev1.VolumeMount, _ int) string { return fmt.Sprint(m.MountPath, " ", m.ReadOnly) }),
 		[]string{"/state false", "/host/boot true", "/host/etc true", "/host/root true", "/host/usr true"})
-	testenv.Equal(t, "capabilities", pod.Containers[0].SecurityContext.Capabilities, &corev1.Capabilities{Add: []corev1.Capability{"DAC_READ_SEARCH"}, Drop: []corev1.Capability{"ALL"}})
-	testenv.Equal(t, "the agent's", agentPod(t, render(t, integrity)), agentPod(t, render(t, "")))
+	expect.Equal(t, "capabilities", pod.Containers[0].SecurityContext.Capabilities, &corev1.Capabilities{Add: []corev1.Capability{"DAC_READ_SEARCH"}, Drop: []corev1.Capability{"ALL"}})
+	expect.Equal(t, "the agent's", agentPod(t, render(t, integrity)), agentPod(t, render(t, "")))
 }
 
 func TestAScannerReportsOnlyOnItsOwnNode(t *testing.T) {
 	cluster := testenv.Start(t, testenv.Options{NoCRDs: true})
-	testenv.Contains(t, install(t, cluster, chart, integrity+noGates+noMaintenance), "examples/integrity.yaml")
+	expect.Contains(t, install(t, cluster, chart, integrity+noGates+noMaintenance), "examples/integrity.yaml")
 	cluster.Run(t, "wait", "--for=condition=Established", "crds", "--all")
 	own, other := testenv.Node(""), testenv.Node("")
 	pod := testenv.Pod(own.Name)
@@ -44,9 +45,9 @@ func TestAScannerReportsOnlyOnItsOwnNode(t *testing.T) {
 			return strings.Contains(fmt.Sprint(tc.as.Status().Update(t.Context(), testenv.Current(t, cluster, testenv.Record(tc.node)), client.DryRunAll)), tc.denial)
 		})
 	}
-	testenv.ErrorHas(t, bound.Update(t.Context(), testenv.Current(t, cluster, testenv.Record(own.Name))), "forbidden")
+	expect.ErrorHas(t, bound.Update(t.Context(), testenv.Current(t, cluster, testenv.Record(own.Name))), "forbidden")
 
 	code, _, stderr := testenv.Helm(t).Run(t, []string{"KUBECONFIG=" + cluster.Kubeconfig}, "upgrade", "slipway", chart, "--namespace=slipway", "--set=image.tag=v2")
-	testenv.Equal(t, "exit code", code, 1)
-	testenv.Contains(t, stderr, "fileintegrity hosts")
+	expect.Equal(t, "exit code", code, 1)
+	expect.Contains(t, stderr, "fileintegrity hosts")
 }

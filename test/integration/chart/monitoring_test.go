@@ -28,13 +28,14 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
 	"github.com/slipway-sh/slipway/test/framework/components"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 // promtool runs a file of rule tests.
 func promtool(t *testing.T, file string) error {
 	program, err := components.Promtool(t.Context(), os.Stderr)
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	if code, stdout, stderr := testenv.Binary(program).Run(t, nil, "test", "rules", file); code != 0 {
 		return errors.New(stdout + stderr)
 	}
@@ -53,29 +54,29 @@ type monitor struct {
 }
 
 func decodeMonitor(t *testing.T, m manifest, key string) (decoded monitor) {
-	testenv.Must(t, json.Unmarshal(lo.Must(m[key].MarshalJSON()), &decoded))
+	expect.NoError(t, json.Unmarshal(lo.Must(m[key].MarshalJSON()), &decoded))
 	return decoded
 }
 
 func TestAlertsFireWhenTheyShould(t *testing.T) {
-	testenv.Must(t, promtool(t, "testdata/alerts.yaml"))
+	expect.NoError(t, promtool(t, "testdata/alerts.yaml"))
 }
 
 func TestEachAlertIsTestedAndDocumented(t *testing.T) {
 	tests, manual := lo.Must(os.ReadFile("testdata/alerts.yaml")), lo.Must(os.ReadFile("../../../docs/monitoring.md"))
 	for _, rule := range decodeMonitor(t, render(t, monitored), "PrometheusRule/slipway-alerts").Spec.Groups[0].Rules {
-		testenv.Contains(t, string(tests), "alertname: "+rule.Alert)
-		testenv.Contains(t, string(manual), "### "+rule.Alert)
+		expect.Contains(t, string(tests), "alertname: "+rule.Alert)
+		expect.Contains(t, string(manual), "### "+rule.Alert)
 	}
 }
 
 func TestTheServiceMonitorLeadsToTheControllersMetrics(t *testing.T) {
 	m := render(t, monitored+"monitoring.serviceMonitor.labels.release=prometheus")
 	scrape, service := decodeMonitor(t, m, "ServiceMonitor/slipway-controller").Spec, decode[corev1.Service](t, m, "Service/slipway-controller")
-	testenv.Equal(t, "its own label", m["ServiceMonitor/slipway-controller"].GetLabels()["release"], "prometheus")
-	testenv.Equal(t, "it selects the Service", labels.SelectorFromSet(scrape.Selector.MatchLabels).Matches(labels.Set(service.Labels)), true)
-	testenv.Equal(t, "its port", scrape.Endpoints[0].Port, service.Spec.Ports[0].Name)
-	testenv.Equal(t, "the Service's port", service.Spec.Ports[0].TargetPort.StrVal, controllerPod(t, m).Containers[0].Ports[0].Name)
+	expect.Equal(t, "its own label", m["ServiceMonitor/slipway-controller"].GetLabels()["release"], "prometheus")
+	expect.Equal(t, "it selects the Service", labels.SelectorFromSet(scrape.Selector.MatchLabels).Matches(labels.Set(service.Labels)), true)
+	expect.Equal(t, "its port", scrape.Endpoints[0].Port, service.Spec.Ports[0].Name)
+	expect.Equal(t, "the Service's port", service.Spec.Ports[0].TargetPort.StrVal, controllerPod(t, m).Containers[0].Ports[0].Name)
 }
 
 // Each query has to find something in what a troubled controller serves, so its metrics, labels and label values are real.
@@ -93,7 +94,7 @@ func TestEveryQueryFindsWhatTheControllerExports(t *testing.T) {
 		for _, query := range all {
 			fmt.Fprintf(&test, "  - {expr: %q, eval_time: 10m, exp_samples: [{labels: '{}', value: 1}]}\n", "count(("+query+") > 0) > bool 0")
 		}
-		testenv.Must(t, os.WriteFile(file, []byte(test.String()), 0o600))
+		expect.NoError(t, os.WriteFile(file, []byte(test.String()), 0o600))
 		return promtool(t, file)
 	})
 }
@@ -108,8 +109,8 @@ func queries(t *testing.T) (all []string) {
 		Panels     []struct{ Targets []struct{ Expr string } }
 		Templating struct{ List []struct{ Query string } }
 	}
-	testenv.Must(t, json.Unmarshal([]byte(decode[corev1.ConfigMap](t, m, "ConfigMap/slipway-dashboard").Data["slipway.json"]), &dashboard))
-	testenv.Equal(t, "the dashboard has panels", len(dashboard.Panels) > 0, true)
+	expect.NoError(t, json.Unmarshal([]byte(decode[corev1.ConfigMap](t, m, "ConfigMap/slipway-dashboard").Data["slipway.json"]), &dashboard))
+	expect.Equal(t, "the dashboard has panels", len(dashboard.Panels) > 0, true)
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
 			all = append(all, strings.NewReplacer("$nodepool", ".*", "$__rate_interval", "5m").Replace(target.Expr))
@@ -154,7 +155,7 @@ func troubledController(t *testing.T) string {
 
 	launch := func(reason string, taints ...corev1.Taint) *v1.NodeClaim {
 		claim := testenv.InPool(testenv.Claim(taints...), pool)
-		testenv.Must(t, cluster.Client.Create(t.Context(), claim))
+		expect.NoError(t, cluster.Client.Create(t.Context(), claim))
 		return testenv.AwaitReason(t, cluster, claim, v1.ConditionTypeInitialized, reason)
 	}
 	launch(v1.ConditionTypeInitialized)
@@ -207,7 +208,7 @@ func blockADrain(t *testing.T, cluster *testenv.Env) {
 
 func scrape(t *testing.T, address string) string {
 	reply, err := http.Get("http://" + address + "/metrics")
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	defer reply.Body.Close()
 	return string(lo.Must(io.ReadAll(reply.Body)))
 }

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -17,7 +18,7 @@ func TestTheChartKeepsTheShieldOfANodeSetUp(t *testing.T) {
 	audit := testenv.NewAudit(t, "system:serviceaccounts:slipway")
 	defer audit.ExpectNoRefusals(t)
 	cluster := testenv.Start(t, testenv.Options{NoCRDs: true, APIServerArgs: append(audit.Flags, "--enable-admission-plugins=OwnerReferencesPermissionEnforcement")})
-	testenv.Contains(t, install(t, cluster, chart, nodeSets+noGates+noMaintenance), "examples/nodeset.yaml")
+	expect.Contains(t, install(t, cluster, chart, nodeSets+noGates+noMaintenance), "examples/nodeset.yaml")
 	cluster.Run(t, "wait", "--for=condition=Established", "crds", "--all")
 	cluster.StartReleasedController(t)
 	cluster.Run(t, "create", "namespace", "slurm")
@@ -27,7 +28,7 @@ func TestTheChartKeepsTheShieldOfANodeSetUp(t *testing.T) {
 	const collector = "system:serviceaccount:kube-system:generic-garbage-collector"
 	cluster.Grant(t, collector, rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"delete"}})
 	asCollector, err := client.New(cluster.As(collector), client.Options{})
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	plain := cluster.RunPod(t, "")
 	testenv.Eventually(t, func() error { return asCollector.Delete(t.Context(), plain) })
 	for _, shielded := range []client.Object{
@@ -37,12 +38,12 @@ func TestTheChartKeepsTheShieldOfANodeSetUp(t *testing.T) {
 		testenv.Await(t, "the garbage collector is refused "+shielded.GetName(), true, func() bool {
 			return apierrors.IsForbidden(asCollector.Delete(t.Context(), shielded, client.DryRunAll))
 		})
-		testenv.Must(t, cluster.Client.Delete(t.Context(), shielded, client.DryRunAll))
+		expect.NoError(t, cluster.Client.Delete(t.Context(), shielded, client.DryRunAll))
 	}
 
 	code, _, stderr := testenv.Helm(t).Run(t, []string{"KUBECONFIG=" + cluster.Kubeconfig}, "upgrade", "slipway", chart, "--namespace=slipway", "--set=image.tag=v2")
-	testenv.Equal(t, "exit code", code, 1)
-	testenv.Contains(t, stderr, "nodeset slurm/cpu")
+	expect.Equal(t, "exit code", code, 1)
+	expect.Contains(t, stderr, "nodeset slurm/cpu")
 	cluster.Run(t, "delete", "--filename=../../../examples/nodeset.yaml", "--timeout=1m")
 	install(t, cluster, chart, "image.tag=v2")
 }

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
-	"github.com/slipway-sh/slipway/test/framework/testenv"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
 func controllerPod(t *testing.T, m manifest) corev1.PodSpec {
@@ -23,11 +23,11 @@ func TestBothContainersAreConfinedAndProbed(t *testing.T) {
 	m := render(t, "")
 	for _, pod := range []corev1.PodSpec{controllerPod(t, m), agentPod(t, m)} {
 		c := pod.Containers[0]
-		testenv.Equal(t, "security context of "+c.Name, c.SecurityContext, &corev1.SecurityContext{
+		expect.Equal(t, "security context of "+c.Name, c.SecurityContext, &corev1.SecurityContext{
 			ReadOnlyRootFilesystem: new(true), AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 		})
-		testenv.Equal(t, "probes of "+c.Name, []string{c.LivenessProbe.HTTPGet.Path, c.ReadinessProbe.HTTPGet.Path}, []string{"/healthz", "/readyz"})
-		testenv.Equal(t, c.Name+" requests memory", c.Resources.Requests.Memory().Sign(), 1)
+		expect.Equal(t, "probes of "+c.Name, []string{c.LivenessProbe.HTTPGet.Path, c.ReadinessProbe.HTTPGet.Path}, []string{"/healthz", "/readyz"})
+		expect.Equal(t, c.Name+" requests memory", c.Resources.Requests.Memory().Sign(), 1)
 	}
 }
 
@@ -36,11 +36,11 @@ func TestTheControllerSurvivesTheLossOfANode(t *testing.T) {
 	deployment := decode[appsv1.Deployment](t, m, "Deployment/slipway-controller")
 	budget := decode[policyv1.PodDisruptionBudget](t, m, "PodDisruptionBudget/slipway-controller")
 	pod := deployment.Spec.Template.Spec
-	testenv.Equal(t, "replicas, and how many may be down", []int32{*deployment.Spec.Replicas, budget.Spec.MaxUnavailable.IntVal}, []int32{2, 1})
-	testenv.Equal(t, "whom the budget covers", budget.Spec.Selector, deployment.Spec.Selector)
-	testenv.Equal(t, "whom the spread counts", pod.TopologySpreadConstraints[0].LabelSelector, deployment.Spec.Selector)
-	testenv.Equal(t, "it is not root", *pod.SecurityContext.RunAsNonRoot, true)
-	testenv.Equal(t, "the nodes that it keeps off", pod.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchExpressions,
+	expect.Equal(t, "replicas, and how many may be down", []int32{*deployment.Spec.Replicas, budget.Spec.MaxUnavailable.IntVal}, []int32{2, 1})
+	expect.Equal(t, "whom the budget covers", budget.Spec.Selector, deployment.Spec.Selector)
+	expect.Equal(t, "whom the spread counts", pod.TopologySpreadConstraints[0].LabelSelector, deployment.Spec.Selector)
+	expect.Equal(t, "it is not root", *pod.SecurityContext.RunAsNonRoot, true)
+	expect.Equal(t, "the nodes that it keeps off", pod.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchExpressions,
 		[]corev1.NodeSelectorRequirement{{Key: "karpenter.sh/nodepool", Operator: corev1.NodeSelectorOpDoesNotExist}})
 }
 
@@ -55,11 +55,11 @@ func TestTheAgentMountsOnlyTheListedDirectories(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			pod := agentPod(t, render(t, tc.values))
-			testenv.Equal(t, "directories", lo.Map(pod.Volumes, func(v corev1.Volume, _ int) string { return v.HostPath.Path }), tc.dirs)
-			testenv.Equal(t, "mounts", pod.Containers[0].VolumeMounts, lo.Map(pod.Volumes, func(v corev1.Volume, _ int) corev1.VolumeMount {
+			expect.Equal(t, "directories", lo.Map(pod.Volumes, func(v corev1.Volume, _ int) string { return v.HostPath.Path }), tc.dirs)
+			expect.Equal(t, "mounts", pod.Containers[0].VolumeMounts, lo.Map(pod.Volumes, func(v corev1.Volume, _ int) corev1.VolumeMount {
 				return corev1.VolumeMount{Name: v.Name, MountPath: "/host" + v.HostPath.Path, ReadOnly: true}
 			}))
-			testenv.Equal(t, "it is told the socket", lo.Contains(pod.Containers[0].Args, "--socket-path=/host"+tc.socket), true)
+			expect.Equal(t, "it is told the socket", lo.Contains(pod.Containers[0].Args, "--socket-path=/host"+tc.socket), true)
 		})
 	}
 }
@@ -72,6 +72,6 @@ func TestImagesFollowTheValues(t *testing.T) {
 		"image.tag=null":                                         {"localhost/slipway-controller:devel", "localhost/slipway-agent:devel"},
 	} {
 		m := render(t, values)
-		testenv.Equal(t, "images with "+values, []string{controllerPod(t, m).Containers[0].Image, agentPod(t, m).Containers[0].Image}, want)
+		expect.Equal(t, "images with "+values, []string{controllerPod(t, m).Containers[0].Image, agentPod(t, m).Containers[0].Image}, want)
 	}
 }

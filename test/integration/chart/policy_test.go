@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -50,7 +51,7 @@ func (w write) await(t *testing.T, cluster *testenv.Env, as client.Client, node 
 
 func agentClient(t *testing.T, cluster *testenv.Env, tokenFlags ...string) client.Client {
 	as, err := client.New(cluster.AsAccount(t, "slipway-agent", tokenFlags...), client.Options{})
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	return as
 }
 
@@ -103,7 +104,7 @@ func TestAnAgentMayChangeOnlyTheGatesOfItsOwnNode(t *testing.T) {
 	elsewhere.await(t, cluster, agentClient(t, cluster), node)
 
 	t.Log("without the ConfigMap it is the default key again, and nobody else is held up")
-	testenv.Must(t, controller.Stop())
+	expect.NoError(t, controller.Stop())
 	cluster.Run(t, "delete", "configmap", "--namespace=slipway", "slipway-agent-taints")
 	lifting(gated, "until the controller has written ConfigMap slipway/slipway-agent-taints").await(t, cluster, agent, node)
 	lifting(foreign, "until the controller has written").await(t, cluster, agent, node)
@@ -113,9 +114,9 @@ func TestAnAgentMayChangeOnlyTheGatesOfItsOwnNode(t *testing.T) {
 	t.Log("the controller puts it back, and an upgrade leaves it filled")
 	controller = cluster.StartReleasedController(t)
 	lifting(gated, "").await(t, cluster, agent, node)
-	testenv.Must(t, controller.Stop())
+	expect.NoError(t, controller.Stop())
 	install(t, cluster, chart, "logLevel=debug")
-	testenv.Contains(t, cluster.Run(t, "get", "configmap", "--namespace=slipway", "slipway-agent-taints", "--output=yaml"), gated)
+	expect.Contains(t, cluster.Run(t, "get", "configmap", "--namespace=slipway", "slipway-agent-taints", "--output=yaml"), gated)
 
 	t.Log("policies that are removed and added again still follow the list")
 	install(t, cluster, chart, "agent.confined=false")
@@ -128,6 +129,6 @@ func TestAnAgentMayChangeOnlyTheGatesOfItsOwnNode(t *testing.T) {
 
 	for _, name := range []string{"slipway-agent", "slipway-agent-taints"} {
 		policy := testenv.Current(t, cluster, &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: metav1.ObjectMeta{Name: name}})
-		testenv.Equal(t, "type checks of "+name, policy.Status.TypeChecking, &admissionv1.TypeChecking{})
+		expect.Equal(t, "type checks of "+name, policy.Status.TypeChecking, &admissionv1.TypeChecking{})
 	}
 }

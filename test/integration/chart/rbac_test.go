@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -31,7 +32,7 @@ func rights(t *testing.T, values string) (all []string) {
 }
 
 func TestARightComesOnlyWithItsFeature(t *testing.T) {
-	testenv.Equal(t, "rights with no feature", rights(t, noGates+noMaintenance), nil)
+	expect.Equal(t, "rights with no feature", rights(t, noGates+noMaintenance), nil)
 	for _, tc := range []struct{ right, with, without string }{
 		{"delete nodeclaims", "watchdog.enabled=true", ""},
 		{"patch nodeclaims", remote, "watchdog.enabled=true"},
@@ -49,7 +50,7 @@ func TestARightComesOnlyWithItsFeature(t *testing.T) {
 		{"list nodeoverlays", everything, "provider=kwok"},
 		{"list podtemplates", everything, "provider=kwok"},
 	} {
-		testenv.Equal(t, tc.right+", with its feature and without",
+		expect.Equal(t, tc.right+", with its feature and without",
 			[]bool{slices.Contains(rights(t, tc.with), tc.right), slices.Contains(rights(t, tc.without), tc.right)}, []bool{true, false})
 	}
 	for _, right := range slices.Concat(rights(t, everything), rights(t, remote), rights(t, clusterAPI)) {
@@ -74,7 +75,7 @@ func TestTheRightsSufficeForKwokWithEveryFeature(t *testing.T) {
 		testenv.Eventually(t, func() error {
 			playKwok(t, cluster)
 			var claims v1.NodeClaimList
-			testenv.Must(t, cluster.Client.List(t.Context(), &claims, client.MatchingLabels{v1.NodePoolLabelKey: pool}))
+			expect.NoError(t, cluster.Client.List(t.Context(), &claims, client.MatchingLabels{v1.NodePoolLabelKey: pool}))
 			if len(claims.Items) != want || !lo.EveryBy(claims.Items, func(c v1.NodeClaim) bool { return c.StatusConditions().Root().IsTrue() }) {
 				return fmt.Errorf("%s has %d claims; want %d, all Ready", pool, len(claims.Items), want)
 			}
@@ -90,15 +91,15 @@ func TestTheRightsSufficeForKwokWithEveryFeature(t *testing.T) {
 	cluster.Run(t, "delete", "nodeclaims", "--all", "--wait=false")
 	awaitClaims("simulated", 0)
 	awaitClaims("static", 0)
-	testenv.Must(t, controller.Stop())
+	expect.NoError(t, controller.Stop())
 }
 
 // playKwok does the kwok controller's part once: it makes Nodes Ready, and ends their deleted pods.
 func playKwok(t *testing.T, cluster *testenv.Env) {
 	var nodes corev1.NodeList
 	var pods corev1.PodList
-	testenv.Must(t, cluster.Client.List(t.Context(), &nodes))
-	testenv.Must(t, cluster.Client.List(t.Context(), &pods, client.InNamespace("default")))
+	expect.NoError(t, cluster.Client.List(t.Context(), &nodes))
+	expect.NoError(t, cluster.Client.List(t.Context(), &pods, client.InNamespace("default")))
 	for _, node := range nodes.Items {
 		if len(node.Status.Conditions) == 0 {
 			testenv.EditStatus(t, cluster, &node, func(n *corev1.Node) { n.Status.Conditions = testenv.Node("").Status.Conditions })

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -18,27 +19,27 @@ func install(t *testing.T, cluster *testenv.Env, dir, values string) string {
 func TestOurCRDsUpgradeWithTheReleaseAndOutliveIt(t *testing.T) {
 	cluster := testenv.Start(t, testenv.Options{NoCRDs: true})
 	older := t.TempDir()
-	testenv.Must(t, os.CopyFS(older, os.DirFS(chart)))
+	expect.NoError(t, os.CopyFS(older, os.DirFS(chart)))
 	file := filepath.Join(older, "files/crds/slipway.sh_remotenodeclasses.yaml")
 	definition, err := os.ReadFile(file)
-	testenv.Must(t, err)
-	testenv.Must(t, os.WriteFile(file, []byte(strings.Replace(string(definition), "name: Ready", "name: Older", 1)), 0o600))
+	expect.NoError(t, err)
+	expect.NoError(t, os.WriteFile(file, []byte(strings.Replace(string(definition), "name: Ready", "name: Older", 1)), 0o600))
 
-	testenv.Contains(t, install(t, cluster, older, ""), "rollout status deployment/slipway-controller")
+	expect.Contains(t, install(t, cluster, older, ""), "rollout status deployment/slipway-controller")
 	cluster.Run(t, "wait", "--for=condition=Established", "crds", "--all")
 	cluster.Shell(t, `echo '{"apiVersion": "slipway.sh/v1alpha1", "kind": "RemoteNodeClass", "metadata": {"name": "mine"}}' | kubectl create --filename=-`)
 	columns := func() string {
 		return cluster.Run(t, "get", "crd/remotenodeclasses.slipway.sh", "--output=jsonpath={.spec.versions[0].additionalPrinterColumns[0].name}")
 	}
-	testenv.Equal(t, "first column", columns(), "Older")
+	expect.Equal(t, "first column", columns(), "Older")
 
-	testenv.Contains(t, install(t, cluster, chart, remote), "kubectl apply -f examples/nodepool.yaml")
-	testenv.Equal(t, "first column after the upgrade", columns(), "Ready")
+	expect.Contains(t, install(t, cluster, chart, remote), "kubectl apply -f examples/nodepool.yaml")
+	expect.Equal(t, "first column after the upgrade", columns(), "Ready")
 
 	cluster.Helm(t, "uninstall", "slipway", "--namespace=slipway")
-	testenv.Contains(t, cluster.Run(t, "get", "remotenodeclasses"), "mine")
+	expect.Contains(t, cluster.Run(t, "get", "remotenodeclasses"), "mine")
 	install(t, cluster, chart, "")
-	testenv.Contains(t, cluster.Run(t, "get", "remotenodeclasses"), "mine")
+	expect.Contains(t, cluster.Run(t, "get", "remotenodeclasses"), "mine")
 }
 
 func TestAnUpgradeMayNotAbandonMachines(t *testing.T) {
@@ -49,11 +50,11 @@ func TestAnUpgradeMayNotAbandonMachines(t *testing.T) {
 	cluster.Create(t, claim)
 
 	code, _, stderr := testenv.Helm(t).Run(t, []string{"KUBECONFIG=" + cluster.Kubeconfig}, "upgrade", "slipway", chart, "--namespace=slipway", "--set=image.tag=v2")
-	testenv.Equal(t, "exit code", code, 1)
-	testenv.Contains(t, stderr, "from remote to none", claim.Name)
+	expect.Equal(t, "exit code", code, 1)
+	expect.Contains(t, stderr, "from remote to none", claim.Name)
 
 	cluster.ForceDelete(t, claim)
-	testenv.Contains(t, install(t, cluster, chart, "image.tag=v2"), "provider none")
+	expect.Contains(t, install(t, cluster, chart, "image.tag=v2"), "provider none")
 }
 
 func TestAnUpgradeMayNotAbandonACordonedNode(t *testing.T) {
@@ -67,11 +68,11 @@ func TestAnUpgradeMayNotAbandonACordonedNode(t *testing.T) {
 	cluster.AwaitMaintenance(t, request, "Drained", "")
 
 	code, _, stderr := testenv.Helm(t).Run(t, []string{"KUBECONFIG=" + cluster.Kubeconfig}, "upgrade", "slipway", chart, "--namespace=slipway", "--set="+strings.TrimSpace(noMaintenance))
-	testenv.Equal(t, "exit code", code, 1)
-	testenv.Contains(t, stderr, node.Name, request.Name)
+	expect.Equal(t, "exit code", code, 1)
+	expect.Contains(t, stderr, node.Name, request.Name)
 
 	cluster.Run(t, "delete", "nodemaintenances", "--all", "--timeout=1m")
 	install(t, cluster, chart, noMaintenance)
 	cluster.Helm(t, "rollback", "slipway", "1", "--namespace=slipway")
-	testenv.Contains(t, cluster.Run(t, "get", "roles", "--namespace=node-maintenance"), "slipway-maintenance")
+	expect.Contains(t, cluster.Run(t, "get", "roles", "--namespace=node-maintenance"), "slipway-maintenance")
 }

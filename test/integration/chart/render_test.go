@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -46,7 +47,7 @@ type manifest map[string]*unstructured.Unstructured
 func render(t *testing.T, values string) manifest {
 	t.Helper()
 	code, stdout, stderr := testenv.Helm(t).Run(t, nil, append([]string{"template", "slipway", chart, "--namespace=slipway"}, set(values)...)...)
-	testenv.Equal(t, "exit code, with "+stderr, code, 0)
+	expect.Equal(t, "exit code, with "+stderr, code, 0)
 	objects, documents := manifest{}, yaml.NewYAMLToJSONDecoder(strings.NewReader(stdout))
 	for {
 		object := &unstructured.Unstructured{}
@@ -54,7 +55,7 @@ func render(t *testing.T, values string) manifest {
 		if errors.Is(err, io.EOF) {
 			return objects
 		}
-		testenv.Must(t, err)
+		expect.NoError(t, err)
 		objects[object.GetKind()+"/"+object.GetName()] = object
 	}
 }
@@ -65,14 +66,14 @@ func decode[T any](t *testing.T, m manifest, key string) (typed T) {
 	if m[key] == nil {
 		t.Fatalf("the chart has no %s", key)
 	}
-	testenv.Must(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(m[key].Object, &typed, true))
+	expect.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(m[key].Object, &typed, true))
 	return typed
 }
 
 func TestLintIsClean(t *testing.T) {
 	for _, values := range []string{"", "watchdog.enabled=true", "agent.enabled=false", noGates, nodeSets + integrity, "agent.socketPath=,agent.confined=false", remote + monitored + "remote.tokenSecret.name=fleet", clusterAPI, everything} {
 		code, stdout, stderr := testenv.Helm(t).Run(t, nil, append([]string{"lint", "--strict", chart}, set(values)...)...)
-		testenv.Equal(t, "exit code, with "+stdout+stderr, code, 0)
+		expect.Equal(t, "exit code, with "+stdout+stderr, code, 0)
 	}
 }
 
@@ -108,23 +109,23 @@ func TestABadValueIsRefusedByName(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			code, _, stderr := testenv.Helm(t).Run(t, nil, slices.Concat([]string{"template", chart}, set(tc.values))...)
-			testenv.Equal(t, "exit code", code, 1)
-			testenv.Contains(t, stderr, tc.text)
+			expect.Equal(t, "exit code", code, 1)
+			expect.Contains(t, stderr, tc.text)
 		})
 	}
 }
 
 func TestEachValueIsDocumented(t *testing.T) {
 	var values map[string]json.RawMessage
-	testenv.Must(t, yaml.Unmarshal(lo.Must(os.ReadFile(chart+"/values.yaml")), &values))
+	expect.NoError(t, yaml.Unmarshal(lo.Must(os.ReadFile(chart+"/values.yaml")), &values))
 	manual := string(lo.Must(os.ReadFile("../../../docs/values.md")))
 	for key, value := range values {
 		var group map[string]json.RawMessage
 		if json.Unmarshal(value, &group) != nil {
-			testenv.Contains(t, manual, "`"+key+"`")
+			expect.Contains(t, manual, "`"+key+"`")
 		}
 		for member := range group {
-			testenv.Contains(t, manual, "`"+key+"."+member+"`")
+			expect.Contains(t, manual, "`"+key+"."+member+"`")
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -53,7 +54,7 @@ func TestAnotherModuleImportsTheLifecycleFromAGitURL(t *testing.T) {
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + source + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
 	}
 	for from, to := range map[string]string{"examples/standby/main.go": "main.go", "go.sum": "go.sum"} {
-		testenv.Must(t, os.WriteFile(filepath.Join(outside, to), lo.Must(os.ReadFile(filepath.Join(source, from))), 0o600))
+		expect.NoError(t, os.WriteFile(filepath.Join(outside, to), lo.Must(os.ReadFile(filepath.Join(source, from))), 0o600))
 	}
 	testenv.Go(t, outside, env, "mod", "init", "example.com/standby")
 	testenv.Go(t, outside, env, "get", module+"@main")
@@ -72,8 +73,8 @@ func TestAnotherModuleImportsTheLifecycleFromAGitURL(t *testing.T) {
 func TestTheInstalledProgramsRunTheMainJobWithoutTheCheckout(t *testing.T) {
 	source, bin := repository(t), t.TempDir()
 	testenv.Go(t, source, []string{"GOBIN=" + bin}, "install", "-ldflags=-s -w", "./cmd/...")
-	testenv.Must(t, os.Rename(filepath.Join(source, "examples"), filepath.Join(bin, "examples")))
-	testenv.Must(t, os.RemoveAll(source))
+	expect.NoError(t, os.Rename(filepath.Join(source, "examples"), filepath.Join(bin, "examples")))
+	expect.NoError(t, os.RemoveAll(source))
 
 	cluster := testenv.Start(t, testenv.Options{NoCRDs: true, Workloads: true})
 	machines, url := serve(t, fleet.Simulator{
@@ -84,5 +85,5 @@ func TestTheInstalledProgramsRunTheMainJobWithoutTheCheckout(t *testing.T) {
 		"--provider=remote", "--remote-url="+url, "--metrics-bind-address=0", "--health-probe-bind-address=0"), "Starting workers")
 	cluster.Run(t, "apply", "--filename=examples/nodepool.yaml", "--filename=examples/deployment.yaml")
 	cluster.Run(t, "rollout", "status", "deployment/web", "--timeout=90s")
-	testenv.Equal(t, "launches", machines.Launches(), 3)
+	expect.Equal(t, "launches", machines.Launches(), 3)
 }

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -138,9 +139,9 @@ func (r *Reply) take(err error) error {
 // serve returns the loopback address of the cloud.
 func serve(t *testing.T, cloud *testenv.Cloud) string {
 	server := rpc.NewServer()
-	testenv.Must(t, server.RegisterName("Cloud", cloudServer{cloud}))
+	expect.NoError(t, server.RegisterName("Cloud", cloudServer{cloud}))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for connection, err := listener.Accept(); err == nil; connection, err = listener.Accept() {

@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/process"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
@@ -62,7 +63,7 @@ func stallingCloud(resume <-chan struct{}, arrived *atomic.Int32) *testenv.Cloud
 func TestAHundredLaunchesSurviveTheEndOfTheirController(t *testing.T) {
 	for name, end := range map[string]func(*testing.T, *process.Process){
 		"it is killed":           func(_ *testing.T, p *process.Process) { p.Kill() },
-		"it hands the lead over": func(t *testing.T, p *process.Process) { testenv.Must(t, p.Stop()) },
+		"it hands the lead over": func(t *testing.T, p *process.Process) { expect.NoError(t, p.Stop()) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -77,7 +78,7 @@ func TestAHundredLaunchesSurviveTheEndOfTheirController(t *testing.T) {
 			for i := range claims {
 				claim := testenv.Claim()
 				claim.Labels = map[string]string{"example.com/stage": strconv.Itoa(i % stages)}
-				testenv.Must(t, cluster.Client.Create(t.Context(), claim))
+				expect.NoError(t, cluster.Client.Create(t.Context(), claim))
 			}
 			awaitCount(t, "launches under way", claims, func() int { return int(arrived.Load()) })
 			end(t, first)
@@ -86,23 +87,23 @@ func TestAHundredLaunchesSurviveTheEndOfTheirController(t *testing.T) {
 
 			list := func() []v1.NodeClaim {
 				var all v1.NodeClaimList
-				testenv.Must(t, cluster.Client.List(t.Context(), &all))
+				expect.NoError(t, cluster.Client.List(t.Context(), &all))
 				return all.Items
 			}
 			awaitCount(t, "launched claims", claims, func() int {
 				return lo.CountBy(list(), func(c v1.NodeClaim) bool { return c.Status.ProviderID != "" })
 			})
-			testenv.Equal(t, "instances ever started", cloud.Launches(), claims)
+			expect.Equal(t, "instances ever started", cloud.Launches(), claims)
 			for _, claim := range list() {
 				ids := lo.Map(cloud.InstancesOf(claim.UID), func(i *v1.NodeClaim, _ int) string { return i.Status.ProviderID })
-				testenv.Equal(t, "instances of "+claim.Name, ids, []string{claim.Status.ProviderID})
+				expect.Equal(t, "instances of "+claim.Name, ids, []string{claim.Status.ProviderID})
 			}
 
-			testenv.Must(t, cluster.Client.DeleteAllOf(t.Context(), &v1.NodeClaim{}))
+			expect.NoError(t, cluster.Client.DeleteAllOf(t.Context(), &v1.NodeClaim{}))
 			awaitCount(t, "claims", 0, func() int { return len(list()) })
-			testenv.Equal(t, "instances left", len(cloud.Instances()), 0)
+			expect.Equal(t, "instances left", len(cloud.Instances()), 0)
 			// It fails if the race detector found anything.
-			testenv.Must(t, second.Stop())
+			expect.NoError(t, second.Stop())
 		})
 	}
 }

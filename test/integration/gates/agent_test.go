@@ -20,6 +20,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/agent"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/readiness"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -30,9 +31,9 @@ func also(p v1alpha1.Probe) func(*v1alpha1.ReadinessGateSpec) {
 func TestTheSocketFileOfACrashedDaemonKeepsTheGateShut(t *testing.T) {
 	m, d := newMachine(t, cniKey, "example.com/other"), newDaemon(t, cniKey)
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: d.socket})
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	listener.SetUnlinkOnClose(false)
-	testenv.Must(t, listener.Close())
+	expect.NoError(t, listener.Close())
 
 	m.runAgent(t)
 	cluster.AwaitGate(t, m.Name, d.Name, notYet, "socket "+d.socket+": connection refused; the owner is "+d.Spec.Owner)
@@ -83,7 +84,7 @@ func TestRemoversThatWriteAtOnceAllFinishAndRestoreNothing(t *testing.T) {
 	cluster.AwaitGate(t, m.Name, d.Name, notYet, "")
 	d.serve(t)
 	cluster.AwaitTaints(t, m.Name)
-	testenv.Equal(t, "states of the taints, in "+fmt.Sprint(history()), len(history()), len(keys)+1)
+	expect.Equal(t, "states of the taints, in "+fmt.Sprint(history()), len(history()), len(keys)+1)
 }
 
 func TestTwoGatesOnOneTaintBothHaveToOpen(t *testing.T) {
@@ -105,7 +106,7 @@ func TestTwoGatesOnOneTaintBothHaveToOpen(t *testing.T) {
 	second.serve(t)
 	cluster.AwaitTaints(t, m.Name)
 	second.awaitCounts(t, 1, 0, 0)
-	testenv.Equal(t, "history", history(), []string{"[example.com/cni example.com/last]", "[example.com/cni]", "[]", "[example.com/cni]", "[]"})
+	expect.Equal(t, "history", history(), []string{"[example.com/cni example.com/last]", "[example.com/cni]", "[]", "[example.com/cni]", "[]"})
 }
 
 func TestADaemonThatMostlyFailsShutsItsGate(t *testing.T) {
@@ -173,7 +174,7 @@ func TestEveryWatchButThatOfTheGatesIsOfTheOwnNode(t *testing.T) {
 		return path.Base(r.URL.Path) + " " + r.URL.Query().Get("fieldSelector")
 	})
 	slices.Sort(selectors)
-	testenv.Equal(t, "watches", selectors, []string{"csinodes metadata.name=" + m.Name, "nodes metadata.name=" + m.Name, "pods spec.nodeName=" + m.Name, "readinessgates "})
+	expect.Equal(t, "watches", selectors, []string{"csinodes metadata.name=" + m.Name, "nodes metadata.name=" + m.Name, "pods spec.nodeName=" + m.Name, "readinessgates "})
 }
 
 func TestNothingIsWrittenWhileNothingChanges(t *testing.T) {
@@ -198,5 +199,5 @@ func TestNothingIsWrittenWhileNothingChanges(t *testing.T) {
 	awaitProbes()
 	testenv.EditStatus(t, &cluster, m.Node, func(n *corev1.Node) { n.Status.Conditions[0].LastHeartbeatTime = metav1.Now() })
 	awaitProbes()
-	testenv.Equal(t, "writes of the agent and the guard", []int{second.writes(), guard.writes() - before}, []int{0, 0})
+	expect.Equal(t, "writes of the agent and the guard", []int{second.writes(), guard.writes() - before}, []int{0, 0})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/readiness/gate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/readiness"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -39,16 +40,16 @@ func TestARebootShutsTheGateThoughTheNodeStaysReady(t *testing.T) {
 	stop()
 	m.reboot(t)
 	cluster.AwaitTaints(t, m.Name, cniKey)
-	testenv.Equal(t, "the taint, which was NoExecute", m.now(t).Spec.Taints[0].ToString(), cniKey+"=true:NoSchedule")
+	expect.Equal(t, "the taint, which was NoExecute", m.now(t).Spec.Taints[0].ToString(), cniKey+"=true:NoSchedule")
 	cluster.AwaitGate(t, m.Name, d.Name, v1alpha1.ReasonRebooted, "no such file")
 	awaitEvent(t, "TaintRestored", d.Name+" (Rebooted)")
 	d.awaitCounts(t, 0, 1, 0)
-	testenv.Equal(t, "restorations", testenv.Metric(t, "slipway_guard_restored_total", d.Name, "Rebooted"), 1)
+	expect.Equal(t, "restorations", testenv.Metric(t, "slipway_guard_restored_total", d.Name, "Rebooted"), 1)
 
 	d.serve(t)
 	cluster.AwaitTaints(t, m.Name)
 	testenv.Await(t, "annotations", 0, func() int { return len(m.now(t).Annotations) })
-	testenv.Equal(t, "history", history(), []string{"[example.com/cni]", "[]", "[example.com/cni]", "[]"})
+	expect.Equal(t, "history", history(), []string{"[example.com/cni]", "[]", "[example.com/cni]", "[]"})
 }
 
 func TestTheReportOfADeadAgentExpires(t *testing.T) {
@@ -62,7 +63,7 @@ func TestTheReportOfADeadAgentExpires(t *testing.T) {
 	since := time.Now().Add(-28 * time.Second).Truncate(time.Second)
 	setReady(t, m.pod, corev1.ConditionFalse, since)
 	cluster.AwaitTaints(t, m.Name, cniKey)
-	testenv.Equal(t, "the grace had ended", m.now(t).Spec.Taints[0].TimeAdded.Sub(since) >= 30*time.Second, true)
+	expect.Equal(t, "the grace had ended", m.now(t).Spec.Taints[0].TimeAdded.Sub(since) >= 30*time.Second, true)
 	cluster.AwaitGate(t, m.Name, d.Name, v1alpha1.ReasonAgentGone, "no longer Ready")
 
 	// An agent that works in an unready pod would only be overruled again. Another gate shows that it works.
@@ -77,7 +78,7 @@ func TestTheReportOfADeadAgentExpires(t *testing.T) {
 	setReady(t, m.pod, corev1.ConditionTrue, time.Now())
 	d.awaitCounts(t, 1, 0, 0)
 	cluster.AwaitTaints(t, m.Name)
-	testenv.Equal(t, "history", history(), []string{"[]", "[example.com/cni]", "[]"})
+	expect.Equal(t, "history", history(), []string{"[]", "[example.com/cni]", "[]"})
 }
 
 func TestANodeWithNoAgentToLiftTheTaintGetsNone(t *testing.T) {
@@ -86,8 +87,8 @@ func TestANodeWithNoAgentToLiftTheTaintGetsNone(t *testing.T) {
 	cluster.ForceDelete(t, m.pod)
 	m.reboot(t)
 	runGuard(t, readiness.Guard{})
-	testenv.Equal(t, "reason", d.awaitCounts(t, 0, 1, 0).ShutNodes[0].Reason, v1alpha1.ReasonRebooted)
-	testenv.Equal(t, "taints", m.now(t).Spec.Taints, nil)
+	expect.Equal(t, "reason", d.awaitCounts(t, 0, 1, 0).ShutNodes[0].Reason, v1alpha1.ReasonRebooted)
+	expect.Equal(t, "taints", m.now(t).Spec.Taints, nil)
 }
 
 func TestAReportExpiresWithItsPodAndTaintsNothing(t *testing.T) {
@@ -98,7 +99,7 @@ func TestAReportExpiresWithItsPodAndTaintsNothing(t *testing.T) {
 	cluster.ForceDelete(t, m.pod)
 	cluster.AwaitGate(t, m.Name, d.Name, v1alpha1.ReasonAgentGone, "")
 	d.awaitCounts(t, 0, 1, 0)
-	testenv.Equal(t, "taints", m.now(t).Spec.Taints, nil)
+	expect.Equal(t, "taints", m.now(t).Spec.Taints, nil)
 }
 
 func TestAMistakeInANewContinuousGateTaintsNothing(t *testing.T) {
@@ -108,7 +109,7 @@ func TestAMistakeInANewContinuousGateTaintsNothing(t *testing.T) {
 	// Its first failure reaches the threshold.
 	cluster.AwaitGate(t, m.Name, d.Name, notYet, "no such file")
 	testenv.Await(t, "the guard's view", notYet, func() string { return d.awaitCounts(t, 0, 1, 0).ShutNodes[0].Reason })
-	testenv.Equal(t, "taints", m.now(t).Spec.Taints, nil)
+	expect.Equal(t, "taints", m.now(t).Spec.Taints, nil)
 }
 
 func TestABadAgentOnEveryNodeTaintsNoMoreThanTheLimit(t *testing.T) {
@@ -122,9 +123,9 @@ func TestABadAgentOnEveryNodeTaintsNoMoreThanTheLimit(t *testing.T) {
 		m.loseAgent(t)
 	}
 	status := d.awaitCounts(t, 0, 20, 18)
-	testenv.Equal(t, "tainted nodes", len(tainted()), 2)
-	testenv.Equal(t, "the first in the status", status.ShutNodes[0].WithheldBy, v1alpha1.WithheldByFleetLimit)
-	testenv.Equal(t, "what the alert reads", testenv.Metric(t, "slipway_guard_nodes", "limited"), 18)
+	expect.Equal(t, "tainted nodes", len(tainted()), 2)
+	expect.Equal(t, "the first in the status", status.ShutNodes[0].WithheldBy, v1alpha1.WithheldByFleetLimit)
+	expect.Equal(t, "what the alert reads", testenv.Metric(t, "slipway_guard_nodes", "limited"), 18)
 	awaitEvent(t, "TaintWithheld", "limit of 2 nodes holds back taint "+cniKey+" for gate "+d.Name)
 
 	// A new guard counts those of the last, and gives a place that is freed to one other.
@@ -146,11 +147,11 @@ func TestADryRunSaysWhatItWouldDoAndTouchesNoNode(t *testing.T) {
 	before := []*corev1.Node{rebooted.now(t), abandoned.now(t)}
 	runGuard(t, readiness.Guard{DryRun: true, Limit: new(intstr.FromInt(5))})
 	for _, shut := range d.awaitCounts(t, 0, 2, 2).ShutNodes {
-		testenv.Equal(t, "why "+shut.Name+" has no taint", shut.WithheldBy, v1alpha1.WithheldByDryRun)
+		expect.Equal(t, "why "+shut.Name+" has no taint", shut.WithheldBy, v1alpha1.WithheldByDryRun)
 	}
 	awaitEvent(t, "WouldRestoreTaint", d.Name+" (Rebooted)")
 	awaitEvent(t, "WouldRestoreTaint", d.Name+" (AgentGone)")
-	testenv.Equal(t, "nodes", []*corev1.Node{rebooted.now(t), abandoned.now(t)}, before)
+	expect.Equal(t, "nodes", []*corev1.Node{rebooted.now(t), abandoned.now(t)}, before)
 }
 
 func TestOurTaintGoesWithItsGateAndAnothersStays(t *testing.T) {
@@ -176,8 +177,8 @@ func TestOurTaintGoesWithItsGateAndAnothersStays(t *testing.T) {
 			runGuard(t, readiness.Guard{})
 			cluster.AwaitTaints(t, m.Name, cniKey)
 			cluster.AwaitGate(t, m.Name, d.Name, "", "")
-			testenv.Equal(t, "taints", m.now(t).Spec.Taints, []corev1.Taint{theirs})
-			testenv.Equal(t, "annotations", m.now(t).Annotations, nil)
+			expect.Equal(t, "taints", m.now(t).Spec.Taints, []corev1.Taint{theirs})
+			expect.Equal(t, "annotations", m.now(t).Annotations, nil)
 		})
 	}
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/readiness"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -66,7 +67,7 @@ func continuous(spec *v1alpha1.ReadinessGateSpec) {
 
 func (d daemon) serve(t *testing.T) (stop func()) {
 	stop, err := fleet.ServeSocket(d.socket)
-	testenv.Must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(stop)
 	return stop
 }
@@ -148,7 +149,7 @@ func run(t *testing.T, setUp func(manager.Manager) error) *program {
 		})
 	})
 	mgr := testenv.NewManager(t, config)
-	testenv.Must(t, setUp(mgr))
+	expect.NoError(t, setUp(mgr))
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -180,7 +181,7 @@ func (m machine) history(t *testing.T) func() []string {
 	return func() []string {
 		events, err := cluster.Client.Watch(t.Context(), &corev1.NodeList{}, client.MatchingFields{"metadata.name": m.Name},
 			&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: from.ResourceVersion}})
-		testenv.Must(t, err)
+		expect.NoError(t, err)
 		defer events.Stop()
 		states := []string{fmt.Sprint(testenv.TaintKeys(from))}
 		for node, last := from, m.now(t); node.ResourceVersion != last.ResourceVersion; {
@@ -197,7 +198,7 @@ func awaitEvent(t *testing.T, reason, text string) {
 	t.Helper()
 	testenv.Eventually(t, func() error {
 		var events corev1.EventList
-		testenv.Must(t, cluster.Client.List(t.Context(), &events, client.MatchingFields{"reason": reason}))
+		expect.NoError(t, cluster.Client.List(t.Context(), &events, client.MatchingFields{"reason": reason}))
 		if messages := lo.Map(events.Items, func(e corev1.Event, _ int) string { return e.Message }); !strings.Contains(fmt.Sprint(messages), text) {
 			return fmt.Errorf("no %s event has %q: %q", reason, text, messages)
 		}

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
@@ -17,9 +18,9 @@ import (
 func try(t *testing.T, old, replacement string) error {
 	const good = `{apiVersion: slipway.sh/v1alpha1, kind: ReadinessGate, metadata: {name: cni},
   spec: {taint: {key: example.com/cni}, owner: network, probes: [{file: {path: /run/ready}}]}}`
-	testenv.Contains(t, good, old)
+	expect.Contains(t, good, old)
 	var g unstructured.Unstructured
-	testenv.Must(t, yaml.Unmarshal([]byte(strings.Replace(good, old, replacement, 1)), &g.Object))
+	expect.NoError(t, yaml.Unmarshal([]byte(strings.Replace(good, old, replacement, 1)), &g.Object))
 	return cluster.Client.Create(t.Context(), &g, client.DryRunAll, client.FieldValidation("Strict"))
 }
 
@@ -49,7 +50,7 @@ func TestABadGateIsRefusedByItsField(t *testing.T) {
 		{"In without values", owner, owner + ", nodeSelector: {matchExpressions: [{key: a, operator: In}]}", "spec.nodeSelector.matchExpressions[0].values"},
 		{"a name too long for a condition", "name: cni", "name: " + strings.Repeat("a", 59), "metadata.name"},
 	} {
-		t.Run(tc.name, func(t *testing.T) { testenv.ErrorHas(t, try(t, tc.old, tc.replacement), tc.field) })
+		t.Run(tc.name, func(t *testing.T) { expect.ErrorHas(t, try(t, tc.old, tc.replacement), tc.field) })
 	}
 }
 
@@ -65,8 +66,8 @@ func TestWhichTaintsMayBeGated(t *testing.T) {
 	} {
 		for _, key := range keys {
 			err := try(t, "example.com/cni", fmt.Sprintf("%q", key))
-			if testenv.ErrorHas(t, err, refusal); refusal != "" {
-				testenv.ErrorHas(t, err, "spec.taint.key")
+			if expect.ErrorHas(t, err, refusal); refusal != "" {
+				expect.ErrorHas(t, err, "spec.taint.key")
 			}
 		}
 	}
@@ -75,7 +76,7 @@ func TestWhichTaintsMayBeGated(t *testing.T) {
 func TestAGateGetsDefaultsAndKeepsItsKey(t *testing.T) {
 	g := testenv.Gate("cni", cniKey, v1alpha1.Probe{HTTP: &v1alpha1.HTTPProbe{LocalPort: v1alpha1.LocalPort{Port: 80}}})
 	cluster.Create(t, g)
-	testenv.Equal(t, "spec", g.Spec, v1alpha1.ReadinessGateSpec{
+	expect.Equal(t, "spec", g.Spec, v1alpha1.ReadinessGateSpec{
 		Taint: v1alpha1.GateTaint{Key: cniKey}, Owner: "team-cni", Mode: v1alpha1.GateOncePerBoot, PeriodSeconds: 10,
 		Probes: []v1alpha1.Probe{{
 			HTTP:           &v1alpha1.HTTPProbe{LocalPort: v1alpha1.LocalPort{Host: "127.0.0.1", Port: 80}, Path: "/", Scheme: "HTTP"},
@@ -83,12 +84,12 @@ func TestAGateGetsDefaultsAndKeepsItsKey(t *testing.T) {
 		}},
 	})
 	g.Spec.Taint.Key = "example.com/other"
-	testenv.ErrorHas(t, cluster.Client.Update(t.Context(), g), "is immutable")
+	expect.ErrorHas(t, cluster.Client.Update(t.Context(), g), "is immutable")
 }
 
 // No agent runs here, since these gates name the ports of real daemons.
 func TestTheExamplesApply(t *testing.T) {
 	cluster.Run(t, "apply", "--filename=../../../examples/gates")
 	defer cluster.Run(t, "delete", "--filename=../../../examples/gates")
-	testenv.Contains(t, cluster.Run(t, "get", "readinessgates"), "node.cilium.io/agent-not-ready", "ebs.csi.aws.com/agent-not-ready", "cni.istio.io/not-ready", "nvidia-gpu")
+	expect.Contains(t, cluster.Run(t, "get", "readinessgates"), "node.cilium.io/agent-not-ready", "ebs.csi.aws.com/agent-not-ready", "cni.istio.io/not-ready", "nvidia-gpu")
 }
