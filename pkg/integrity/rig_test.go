@@ -163,8 +163,8 @@ func (h *host) baselines() []string {
 // plugin returns all that it says, on one line.
 func (h *host) plugin(args ...string) string {
 	var out strings.Builder
-	app := &pluginapp.App{Out: &out, Err: &out, Clock: h.clock}
-	app.Run(h.Context(), append(args, h.node.Name, "--kubeconfig="+cluster.Kubeconfig, "--cache-dir="+h.TempDir()))
+	plugin := &app.App{Out: &out, Err: &out, Clock: h.clock}
+	plugin.Run(h.Context(), append(args, h.node.Name, "--kubeconfig="+cluster.Kubeconfig, "--cache-dir="+h.TempDir()))
 	return strings.Join(strings.Fields(out.String()), " ")
 }
 

@@ -259,7 +259,7 @@ func TestARebootIsWaitedOutAndNeverTimesOut(t *testing.T) {
 func TestMetricsFollowAClaimThroughItsStages(t *testing.T) {
 	r := newRig(t)
 	claim := r.create(testenv.Claim(cni))
-	expect := func(stage, reason string, passed int) {
+	expectWaiting := func(stage, reason string, passed int) {
 		t.Helper()
 		const waiting = "slipway_nodeclaims_waiting"
 		expect.Equal(t, "waiting for "+stage+", and in all", []float64{r.metric(waiting, stage, reason), r.metric(waiting)}, []float64{1, 1})
@@ -268,15 +268,15 @@ func TestMetricsFollowAClaimThroughItsStages(t *testing.T) {
 	r.cloud.BeforeCreate = always(cloudprovider.NewCreateError(errInjected, "QuotaExceeded", ""))
 	r.fail(claim)
 	r.fail(claim)
-	expect(launched, "QuotaExceeded", 0)
+	expectWaiting(launched, "QuotaExceeded", 0)
 	expect.Equal(t, "only the call counts as an error", r.metric("slipway_nodeclaims_launch_errors_total", "QuotaExceeded"), 1)
 
 	r.cloud.BeforeCreate = nil
 	r.untilTrue(claim, launched)
-	expect(v1.ConditionTypeRegistered, "NodeNotFound", 1)
+	expectWaiting(v1.ConditionTypeRegistered, "NodeNotFound", 1)
 	node := r.join(current(t, claim))
 	r.reconcile(claim)
-	expect(v1.ConditionTypeInitialized, "StartupTaintsExist", 2)
+	expectWaiting(v1.ConditionTypeInitialized, "StartupTaintsExist", 2)
 
 	r.clock.Step(100 * time.Second)
 	setTaints(t, node)
