@@ -107,6 +107,5 @@ func (a *settings) run(ctx context.Context, env *cli.Env) error {
 		return err
 	}
 	env.Log.Info("starting", "version", cli.Version(), "node", a.remover.NodeName)
-	go keepSmall(ctx)
 	return mgr.Start(ctx)
 }

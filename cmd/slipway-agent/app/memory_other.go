@@ -1,7 +1,0 @@
-//go:build !linux
-
-package app
-
-import "context"
-
-func keepSmall(context.Context) {}
