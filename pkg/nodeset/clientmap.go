@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-sh/slipway/internal/nodeset/slurm"
+	"github.com/slipway-sh/slipway/internal/text"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -89,7 +90,7 @@ func secretValue(ctx context.Context, secrets client.Reader, namespace string, r
 		return nil, fmt.Errorf("reading secret %s: %w", ref.Name, err)
 	}
 	key := cmp.Or(ref.Key, defaultKey)
-	value := bytes.TrimSpace(bytes.TrimPrefix(secret.Data[key], []byte("\ufeff")))
+	value := bytes.TrimSpace(text.Decode(secret.Data[key]))
 	if len(value) == 0 {
 		return nil, fmt.Errorf("secret %s has nothing under the key %s", ref.Name, key)
 	}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/slipway-sh/slipway/internal/text"
 )
 
 var (
@@ -16,7 +18,7 @@ var (
 
 // Normalize gives rules one form, however an editor has saved them.
 func Normalize(rules string) string {
-	return strings.TrimRight(strings.ReplaceAll(strings.TrimPrefix(rules, "\ufeff"), "\r\n", "\n"), " \t\n") + "\n"
+	return strings.TrimRight(strings.ReplaceAll(string(text.Decode([]byte(rules))), "\r\n", "\n"), " \t\n") + "\n"
 }
 
 func refuse(rules string) error {

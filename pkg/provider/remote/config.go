@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/utils/clock"
+
+	"github.com/slipway-sh/slipway/internal/text"
 )
 
 const (
@@ -103,10 +103,9 @@ func readText(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	content, err := io.ReadAll(io.LimitReader(decoded, maxCredentialBytes+1))
+	content, err := io.ReadAll(io.LimitReader(file, maxCredentialBytes+1))
 	if err == nil && len(content) > maxCredentialBytes {
 		err = fmt.Errorf("%s is larger than %d bytes", path, maxCredentialBytes)
 	}
-	return strings.TrimSpace(string(content)), err
+	return strings.TrimSpace(string(text.Decode(content))), err
 }

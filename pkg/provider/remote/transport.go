@@ -123,7 +123,7 @@ func (t *transport) do(ctx context.Context, r request) ([]byte, error) {
 		return nil, fmt.Errorf("%s: reading the reply: %w", r, err)
 	}
 	// Some frameworks put a byte order mark before JSON.
-	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	body = text.Decode(body)
 	for _, status := range r.success {
 		if reply.StatusCode == status {
 			return body, nil
