@@ -101,6 +101,8 @@ func TestLintNamesWhatIsBroken(t *testing.T) {
 		{"a later document", pool + "---\nkind: a: b\n", "broken.yaml:4: mapping values are not allowed"},
 		{"a mapping for a list", pool + "spec:\n  template:\n    spec:\n      startupTaints: {key: a}\n", "broken.yaml:6: found a mapping where a list belongs"},
 		{"a line indented wrongly", pool + "spec:\n  startupTaints:\n    - key: a\n    - key: b\n   effect: c\n", "broken.yaml:7: did not find expected key"},
+		{"an unclosed quote", pool + "metadata:\n  name: \"a\nspec: {}\n", "broken.yaml:4: found unexpected end of stream"},
+		{"an alias with no anchor", pool + "spec: *absent\n", "broken.yaml:3: unknown anchor"},
 		{"a repeated key", pool + "kind: NodePool\n", `broken.yaml:3: mapping key "kind" already defined`},
 		{"a binary file", pool + "\x00", "broken.yaml:3: it has the control character"},
 		{"a large file", strings.Repeat("#", lint.MaxFileBytes+1), "broken.yaml: it is over the limit of 8 MiB"},

@@ -2,7 +2,7 @@ package lint
 
 import (
 	"github.com/samber/lo"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 	corev1 "k8s.io/api/core/v1"
 )
 

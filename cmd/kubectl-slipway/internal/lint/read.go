@@ -11,9 +11,7 @@ import (
 	"regexp"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/slipway-sh/slipway/internal/text"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
@@ -34,12 +32,7 @@ func (inv *Inventory) Read(name string, file io.Reader) error {
 	if len(raw) > MaxFileBytes {
 		return fmt.Errorf("%s: it is over the limit of %d MiB; split it, or lint the cluster", name, MaxFileBytes>>20)
 	}
-	content, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
-	if err == nil {
-		// Files that were joined keep each one's mark.
-		err = inv.parse(name, bytes.ReplaceAll(content, []byte("\n\ufeff"), []byte("\n")))
-	}
-	if err != nil {
+	if err := inv.parse(name, text.Decode(raw)); err != nil {
 		return locate(name, err)
 	}
 	return nil
@@ -47,7 +40,7 @@ func (inv *Inventory) Read(name string, file io.Reader) error {
 
 func (inv *Inventory) parse(name string, content []byte) error {
 	if at := bytes.IndexFunc(content, func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\r\n", r) }); at >= 0 {
-		return fmt.Errorf("line %d: it has the control character %q, so this is no YAML or JSON file", lineAt(content, at), content[at])
+		return errorAt(lineAt(content, at), "it has the control character %q, so this is no YAML or JSON file", content[at])
 	}
 	for _, part := range splitJSON(content) {
 		documents := yaml.NewDecoder(bytes.NewReader(part))
@@ -58,7 +51,7 @@ func (inv *Inventory) parse(name string, content []byte) error {
 				break
 			}
 			if err != nil {
-				return pinpoint(part, err)
+				return err
 			}
 			if err := inv.add(name, document.Content[0], "", 0); err != nil {
 				return err
@@ -113,7 +106,7 @@ func (inv *Inventory) add(file string, node *yaml.Node, listed string, depth int
 	case node.Tag == "!!null" || node.IsZero():
 		return nil
 	case depth > maxListDepth:
-		return fmt.Errorf("line %d: lists are nested too deeply", node.Line)
+		return errorAt(node.Line, "lists are nested too deeply")
 	case node.Kind == yaml.SequenceNode:
 		for _, item := range node.Content {
 			if err := inv.add(file, item, listed, depth+1); err != nil {
@@ -122,7 +115,7 @@ func (inv *Inventory) add(file string, node *yaml.Node, listed string, depth int
 		}
 		return nil
 	case node.Kind != yaml.MappingNode:
-		return fmt.Errorf("line %d: %q is no Kubernetes object", node.Line, text.Truncate(node.Value, 40))
+		return errorAt(node.Line, "%q is no Kubernetes object", text.Truncate(node.Value, 40))
 	}
 	if err := node.Decode(&head); err != nil {
 		return err
@@ -165,7 +158,7 @@ func appendTyped[T any](objects *[]T, node *yaml.Node) error {
 		err = nil
 	}
 	if err != nil {
-		return fmt.Errorf("line %d: in the object that begins here: %w", node.Line, err)
+		return errorAt(node.Line, "in the object that begins here: %s", err)
 	}
 	*objects = append(*objects, object)
 	return nil
