@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/internal/explain"
@@ -39,43 +39,43 @@ func (a *App) integrityCommand() *cobra.Command {
 	return group("integrity", "Accept changes to a node's files", cmd)
 }
 
-// accept returns the record if it has left something for the scanner to do.
+// accept asks for the files of the node's last scan to become its baseline.
+// It returns the NodeIntegrity if that leaves the scanner something to do, and otherwise nil.
 func (a *App) accept(ctx context.Context, cluster client.Client, node string) (*v1alpha1.NodeIntegrity, error) {
-	for {
-		record := &v1alpha1.NodeIntegrity{}
-		switch err := cluster.Get(ctx, client.ObjectKey{Name: node}, record); {
-		case explain.Absent(err):
-			_, err := a.reader(cluster).FindNode(ctx, node)
-			return nil, cmp.Or(err, fmt.Errorf("no FileIntegrity selects node %s", node))
-		case err != nil:
-			return nil, err
-		case status.Failure(record) == "":
-			a.tell("node/%s has nothing to accept", node)
-			return nil, nil
+	var record, edited *v1alpha1.NodeIntegrity
+	var needsScanner bool
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		record = &v1alpha1.NodeIntegrity{}
+		if err := cluster.Get(ctx, client.ObjectKey{Name: node}, record); err != nil || status.Failure(record) == "" {
+			return err
 		}
-		edited := record.DeepCopy()
+		edited = record.DeepCopy()
 		if edited.Spec.Degraded != nil {
 			edited.Spec.Degraded.Accepted = true
 		}
-		differs := status.Failure(edited) != ""
-		if differs {
+		if needsScanner = status.Failure(edited) != ""; needsScanner {
 			edited.Spec.Acceptance = &v1alpha1.Acceptance{ID: string(uuid.NewUUID()), Snapshot: record.Status.Snapshot}
 		}
-		switch err := guarded.Patch(ctx, cluster, record, edited); {
-		case apierrors.IsConflict(err):
-			continue
-		case err != nil:
-			return nil, err
-		}
-		a.tell("Accepting on node/%s:", node)
-		for _, line := range status.FailureLines(record, 50) {
-			a.tell("- %s", line)
-		}
-		if !differs {
-			return nil, nil
-		}
-		return edited, nil
+		return guarded.Patch(ctx, cluster, record, edited)
+	})
+	switch {
+	case explain.Absent(err):
+		_, err := a.reader(cluster).FindNode(ctx, node)
+		return nil, cmp.Or(err, fmt.Errorf("no FileIntegrity selects node %s", node))
+	case err != nil:
+		return nil, err
+	case status.Failure(record) == "":
+		a.tell("node/%s has nothing to accept", node)
+		return nil, nil
 	}
+	a.tell("Accepting on node/%s:", node)
+	for _, line := range status.FailureLines(record, 50) {
+		a.tell("- %s", line)
+	}
+	if !needsScanner {
+		return nil, nil
+	}
+	return edited, nil
 }
 
 func (a *App) awaitAcceptance(ctx context.Context, cluster client.Client, asked *v1alpha1.NodeIntegrity, timeout time.Duration) error {
