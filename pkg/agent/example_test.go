@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/slipway-sh/slipway/pkg/agent"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
 // The taint stays until the daemon listens. In a program, SetupWithManager has
@@ -23,7 +24,7 @@ func ExampleTaintRemover() {
 	ctx := context.Background()
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: "gpu-7"},
-		Spec:       corev1.NodeSpec{Taints: []corev1.Taint{{Key: agent.DefaultTaintKey, Effect: corev1.TaintEffectNoSchedule}}},
+		Spec:       corev1.NodeSpec{Taints: []corev1.Taint{{Key: v1alpha1.AgentNotReadyTaintKey, Effect: corev1.TaintEffectNoSchedule}}},
 	}
 	remover := &agent.TaintRemover{
 		Client:     fake.NewClientBuilder().WithObjects(node).Build(),

@@ -21,10 +21,6 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// DefaultTaintKey is the taint that a [TaintRemover] removes unless told otherwise.
-// Karpenter treats its prefix as ephemeral.
-const DefaultTaintKey = v1alpha1.AgentNotReadyTaintKey
-
 // pollInterval is how often the socket is tried while the taint is there.
 // Trying costs no request to the API server.
 const pollInterval = 100 * time.Millisecond
@@ -46,7 +42,7 @@ type TaintRemover struct {
 	// Log may be nil, which means slog.Default.
 	Log *slog.Logger
 	// TaintKey is the key of the taint, whatever its value and effect. Empty
-	// means DefaultTaintKey.
+	// means [v1alpha1.AgentNotReadyTaintKey].
 	TaintKey string
 
 	// watched and live are set by SetupWithManager.
@@ -138,7 +134,7 @@ func validateNodeName(name string) error {
 }
 
 func (r *TaintRemover) key() string {
-	return cmp.Or(r.TaintKey, DefaultTaintKey)
+	return cmp.Or(r.TaintKey, v1alpha1.AgentNotReadyTaintKey)
 }
 
 func (r *TaintRemover) log() *slog.Logger {

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/slipway-sh/slipway/pkg/agent"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
 	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
@@ -26,7 +27,7 @@ import (
 var (
 	cluster testenv.Env
 
-	ours   = corev1.Taint{Key: agent.DefaultTaintKey, Effect: corev1.TaintEffectNoSchedule}
+	ours   = corev1.Taint{Key: v1alpha1.AgentNotReadyTaintKey, Effect: corev1.TaintEffectNoSchedule}
 	vendor = corev1.Taint{Key: "ebs.csi.aws.com/agent-not-ready", Effect: corev1.TaintEffectNoExecute}
 	other  = corev1.Taint{Key: "example.com/dedicated", Effect: corev1.TaintEffectNoSchedule}
 )

@@ -47,7 +47,7 @@ func createAndJoin(t *testing.T, claim *v1.NodeClaim) *corev1.Node {
 
 func TestTheAgentsTaintRemovalInitializesAClaim(t *testing.T) {
 	runController(t.Context(), t, testenv.NewManager(t, cluster.Config), &testenv.Cloud{})
-	claim := testenv.Claim(corev1.Taint{Key: agent.DefaultTaintKey, Effect: corev1.TaintEffectNoSchedule})
+	claim := testenv.Claim(corev1.Taint{Key: v1alpha1.AgentNotReadyTaintKey, Effect: corev1.TaintEffectNoSchedule})
 	node := createAndJoin(t, claim)
 
 	onNode := testenv.NewManager(t, cluster.Config)
@@ -57,7 +57,7 @@ func TestTheAgentsTaintRemovalInitializesAClaim(t *testing.T) {
 	testenv.StartManager(t, onNode)
 
 	blocked := testenv.AwaitReason(t, &cluster, claim, initialized, "StartupTaintsExist")
-	expect.Contains(t, testenv.Condition(blocked, initialized).Message, agent.DefaultTaintKey)
+	expect.Contains(t, testenv.Condition(blocked, initialized).Message, v1alpha1.AgentNotReadyTaintKey)
 
 	stop, err := fleet.ServeSocket(socket)
 	expect.NoError(t, err)

@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/cli"
 	"github.com/slipway-sh/slipway/internal/readiness/probe"
 	"github.com/slipway-sh/slipway/pkg/agent"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
 type settings struct {
@@ -42,7 +43,7 @@ func Command() cli.Command {
 func (a *settings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&a.remover.NodeName, "node-name", os.Getenv("NODE_NAME"), "The `name` of this Node. Required, here or in $NODE_NAME.")
 	flags.StringVar(&a.remover.SocketPath, "socket-path", "", "The `path` of the daemon's Unix socket. Required without --gates.")
-	flags.StringVar(&a.remover.TaintKey, "taint-key", agent.DefaultTaintKey, "The `key` of the taint to remove.")
+	flags.StringVar(&a.remover.TaintKey, "taint-key", v1alpha1.AgentNotReadyTaintKey, "The `key` of the taint to remove.")
 	flags.BoolVar(&a.gates, "gates", false, "Run the ReadinessGates that select this node.")
 	flags.StringVar(&a.pod, "pod", "", "With --gates, this agent's own pod, as `namespace/name`.")
 	flags.StringVar(&a.hostRoot, "host-root", "", "In a pod, the `folder` below which the host's directories are mounted.")

@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/cli"
 	"github.com/slipway-sh/slipway/internal/leader"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
+	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 	"github.com/slipway-sh/slipway/pkg/provider/clusterapi"
 	"github.com/slipway-sh/slipway/pkg/provider/remote"
@@ -79,8 +80,8 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.remote.TokenFile, "remote-token-file", "", "A `file` with the service's bearer token, read for each request.")
 	flags.StringVar(&s.remote.CAFile, "remote-ca-file", "", "A PEM `file` of authorities to trust in place of the system's.")
 	flags.BoolVar(&s.remote.AllowPlainHTTP, "remote-allow-plain-http", false, "Allow an http URL whose host is not loopback.")
-	flags.DurationVar(&s.remote.Timeout, "remote-timeout", remote.DefaultTimeout, "The time limit of each request to the service.")
-	flags.Int64Var(&s.remote.MaxReplyBytes, "remote-max-reply-bytes", remote.DefaultMaxReplyBytes, "The size limit of each reply from the service.")
+	flags.DurationVar(&s.remote.Timeout, "remote-timeout", remoteapi.DefaultTimeout, "The time limit of each request to the service.")
+	flags.Int64Var(&s.remote.MaxReplyBytes, "remote-max-reply-bytes", remoteapi.DefaultMaxReplyBytes, "The size limit of each reply from the service.")
 
 	// Karpenter's options get their defaults, and their private fields, only from its own flags.
 	s.karpenterFlags = &options.FlagSet{FlagSet: flag.NewFlagSet("karpenter", flag.ContinueOnError)}
@@ -96,7 +97,7 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 // finish checks the parsed flags against each other.
 func (s *settings) finish() error {
 	if s.provider == providerClusterAPI && !s.flags.Changed("launch-timeout") {
-		s.timeouts.Launch = clusterapi.LaunchTimeout
+		s.timeouts.Launch = 30 * time.Minute
 	}
 	if err := cmp.Or(s.checkProvider(), s.checkTimeouts(), s.gates.finish(), s.maintenance.finish(s.flags)); err != nil {
 		return err

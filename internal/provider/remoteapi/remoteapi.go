@@ -3,8 +3,16 @@
 package remoteapi
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+)
+
+// The client's limits on one request, unless the user sets others.
+const (
+	DefaultTimeout       = 30 * time.Second
+	DefaultMaxReplyBytes = 8 << 20
 )
 
 // Paths, query parameters and headers.

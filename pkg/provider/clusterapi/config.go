@@ -1,14 +1,6 @@
 package clusterapi
 
-import (
-	"time"
-
-	"k8s.io/utils/clock"
-)
-
-// LaunchTimeout is a launch timeout that suits this provider. A launch lasts until
-// the Machine has its providerID, which on bare metal comes after the disk is imaged.
-const LaunchTimeout = 30 * time.Minute
+import "k8s.io/utils/clock"
 
 // Config says where Cluster API's objects are.
 type Config struct {

@@ -3,6 +3,7 @@ package clusterapi_test
 import (
 	"context"
 	"log"
+	"time"
 
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
@@ -27,7 +28,7 @@ func ExampleNew() {
 		log.Fatal(err)
 	}
 	claims := lifecycle.NewController(clock.RealClock{}, mgr.GetClient(), provider, events.NewRecorder(mgr.GetEventRecorderFor("slipway")),
-		lifecycle.WithIdempotentCreate(), lifecycle.WithTimeouts(lifecycle.Timeouts{Launch: clusterapi.LaunchTimeout}))
+		lifecycle.WithIdempotentCreate(), lifecycle.WithTimeouts(lifecycle.Timeouts{Launch: 30 * time.Minute}))
 	if err := claims.Register(ctx, mgr); err != nil {
 		log.Fatal(err)
 	}

@@ -17,14 +17,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/text"
 )
 
-const (
-	// DefaultTimeout is the default of [Config.Timeout].
-	DefaultTimeout = 30 * time.Second
-	// DefaultMaxReplyBytes is the default of [Config.MaxReplyBytes].
-	DefaultMaxReplyBytes = 8 << 20
-
-	maxCredentialBytes = 4 << 20
-)
+const maxCredentialBytes = 4 << 20
 
 // Config says how to reach the service. Only URL is required.
 type Config struct {
@@ -38,9 +31,9 @@ type Config struct {
 	// TokenFile holds a bearer token. It is read for each request, so the token
 	// can be rotated.
 	TokenFile string
-	// Timeout bounds each request, from connecting to the reply's last byte.
+	// Timeout bounds each request, from connecting to the reply's last byte. The default is 30 seconds.
 	Timeout time.Duration
-	// MaxReplyBytes bounds the body of each reply, after decompression.
+	// MaxReplyBytes bounds the body of each reply, after decompression. The default is 8 MiB.
 	MaxReplyBytes int64
 	// Clock times the cache of instance types. Nil means the real one.
 	Clock clock.PassiveClock

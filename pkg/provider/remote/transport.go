@@ -51,9 +51,9 @@ func newTransport(config Config) (*transport, error) {
 	return &transport{
 		base:      base,
 		tokenFile: config.TokenFile,
-		maxReply:  cmp.Or(config.MaxReplyBytes, DefaultMaxReplyBytes),
+		maxReply:  cmp.Or(config.MaxReplyBytes, remoteapi.DefaultMaxReplyBytes),
 		http: &http.Client{
-			Timeout: cmp.Or(config.Timeout, DefaultTimeout),
+			Timeout: cmp.Or(config.Timeout, remoteapi.DefaultTimeout),
 			// A redirect could carry the token elsewhere, and turns a POST into a GET.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 			Transport: &http.Transport{
