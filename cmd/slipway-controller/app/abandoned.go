@@ -13,14 +13,15 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 )
 
-// abandoned claims are kept from Karpenter's cluster state, which stops all scheduling
-// while any claim lacks a providerID. Such a claim stays until its launch is cancelled,
-// and whatever made the launch fail can hold that up for as long as it lasts.
+// abandoned reports whether the NodeClaim was deleted before it had a providerID. Such claims are hidden
+// from Karpenter's cluster state, which stops all scheduling while any claim lacks a providerID. The claim
+// stays until its launch is cancelled, and that can take as long as the provider's outage lasts.
 func abandoned(claim v1.NodeClaim) bool {
 	return claim.DeletionTimestamp != nil && claim.Status.ProviderID == ""
 }
 
-// controllersClient is for Karpenter's controllers. One of them feeds claims to the cluster state.
+// controllersClient is the client of Karpenter's controllers. It hides abandoned claims from
+// the one controller that copies claims into the cluster state.
 type controllersClient struct{ client.Client }
 
 func (c controllersClient) Get(ctx context.Context, key client.ObjectKey, object client.Object, opts ...client.GetOption) error {
@@ -31,7 +32,8 @@ func (c controllersClient) Get(ctx context.Context, key client.ObjectKey, object
 	return err
 }
 
-// stateClient is for the cluster state, which at first waits to be fed every claim that it lists.
+// stateClient is the client of the cluster state. It leaves abandoned claims out of lists, because
+// at startup the state waits until it has been given every claim that it can list.
 type stateClient struct{ client.Client }
 
 func (c stateClient) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/awslabs/operatorpkg/serrors"
 	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -19,53 +20,76 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/cli"
 	"github.com/slipway-sh/slipway/internal/leader"
-	"github.com/slipway-sh/slipway/pkg/integrity"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
-	"github.com/slipway-sh/slipway/pkg/nodeset"
 )
 
-const leaseName = leader.LeaseName
+// controller is the command's state: its shared flags and its features.
+type controller struct {
+	flags    *pflag.FlagSet
+	settings *settings
+	features []feature
+
+	// These two features are also in the list above. Their flags are published on the leader's lease.
+	provider    *providerFeature
+	maintenance *maintenanceFeature
+}
 
 // Command returns the slipway-controller command.
 func Command() cli.Command {
-	s := &settings{}
+	shared := &settings{}
+	c := &controller{settings: shared, provider: &providerFeature{shared: shared}, maintenance: &maintenanceFeature{shared: shared}}
+	c.features = []feature{c.provider, &gatesFeature{shared: shared}, c.maintenance, &nodeSetFeature{}, &integrityFeature{}}
 	return cli.Command{
 		Name:     "slipway-controller",
 		Summary:  "Gives pending pods a node: Karpenter's scheduler with Slipway's NodeClaim lifecycle.",
-		AddFlags: s.addFlags,
-		Run:      func(ctx context.Context, env *cli.Env) error { return run(ctx, env, s) },
+		AddFlags: c.addFlags,
+		Run:      c.run,
 	}
 }
 
-func run(ctx context.Context, env *cli.Env, s *settings) error {
-	if err := s.finish(); err != nil {
+func (c *controller) addFlags(flags *pflag.FlagSet) {
+	c.flags = flags
+	for _, f := range c.features {
+		f.addFlags(flags)
+	}
+	c.settings.addFlags(flags)
+}
+
+func (c *controller) checkFlags() error {
+	for _, f := range c.features {
+		if err := f.checkFlags(c.flags); err != nil {
+			return err
+		}
+	}
+	return c.settings.checkFlags()
+}
+
+func (c *controller) run(ctx context.Context, env *cli.Env) error {
+	if err := c.checkFlags(); err != nil {
 		return err
 	}
 	config, namespace, err := env.Cluster()
 	if err != nil {
 		return err
 	}
-	s.leaseNamespace = cmp.Or(s.leaseNamespace, namespace)
+	c.settings.leaseNamespace = cmp.Or(c.settings.leaseNamespace, namespace)
 	logger := serrors.NewLogger(env.CaptureLibraryLogs())
-	ctx = log.IntoContext(s.karpenter.ToContext(ctx), logger)
+	ctx = log.IntoContext(c.settings.karpenter.ToContext(ctx), logger)
 
-	if err := prepareCluster(ctx, config, s); err != nil {
+	if err := c.prepareCluster(ctx, config); err != nil {
 		return err
 	}
-	mgr, err := newManager(ctx, config, logger, s)
-	if err == nil {
-		err = errors.Join(register(ctx, mgr, s), s.gates.register(mgr, s.leaseNamespace), s.maintenance.register(mgr))
-	}
-	if err == nil && s.integrity {
-		err = integrity.AddNodeController(mgr, integrity.NewMetrics())
-	}
-	if err == nil && s.nodeSets {
-		err = nodeset.NewReconciler(mgr.GetClient(), nodeset.NewClientMap()).SetupWithManager(mgr)
-	}
+	mgr, err := c.newManager(ctx, config, logger)
 	if err != nil {
 		return fmt.Errorf("setting up: %w", err)
 	}
-	env.Log.Info("starting", "version", cli.Version(), "provider", s.provider, "cluster", config.Host)
+	for _, f := range c.features {
+		if err := f.setUp(ctx, mgr); err != nil {
+			return fmt.Errorf("setting up: %w", err)
+		}
+	}
+	env.Log.Info("starting", "version", cli.Version(), "provider", c.provider.name, "cluster", config.Host)
 	if err := mgr.Start(ctx); err != nil {
 		return err
 	}
@@ -73,7 +97,8 @@ func run(ctx context.Context, env *cli.Env, s *settings) error {
 	return nil
 }
 
-func newManager(ctx context.Context, config *rest.Config, logger logr.Logger, s *settings) (manager.Manager, error) {
+func (c *controller) newManager(ctx context.Context, config *rest.Config, logger logr.Logger) (manager.Manager, error) {
+	s := c.settings
 	limited := rest.CopyConfig(config)
 	limited.QPS, limited.Burst = float32(s.karpenter.KubeClientQPS), s.karpenter.KubeClientBurst
 
@@ -83,10 +108,10 @@ func newManager(ctx context.Context, config *rest.Config, logger logr.Logger, s 
 		// Controllers need ctx's values, but the manager decides when they stop.
 		BaseContext:             func() context.Context { return context.WithoutCancel(ctx) },
 		LeaderElection:          s.leaderElect,
-		LeaderElectionID:        leaseName,
+		LeaderElectionID:        leader.LeaseName,
 		LeaderElectionNamespace: s.leaseNamespace,
 		LeaderElectionConfig:    config,
-		LeaderElectionLabels:    s.published().Labels(),
+		LeaderElectionLabels:    c.publishedSettings().Labels(),
 		// Safe because the process exits as soon as the manager has stopped.
 		LeaderElectionReleaseOnCancel: true,
 	}
@@ -99,6 +124,19 @@ func newManager(ctx context.Context, config *rest.Config, logger logr.Logger, s 
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("caches", cachesSynced(mgr)),
 	)
+}
+
+// publishedSettings returns what the kubectl plugin needs to judge a node as this controller does.
+func (c *controller) publishedSettings() leader.Settings {
+	timeouts := c.provider.timeouts
+	return leader.Settings{
+		Lifecycle:          c.provider.launches(),
+		Watchdog:           c.provider.watchdog,
+		StrictResources:    c.provider.strictResources,
+		Limits:             deadline.Limits{Launch: timeouts.Launch, Registration: timeouts.Registration, Initialization: timeouts.Initialization},
+		NodeLeaseNamespace: c.maintenance.reconciler.LeaseNamespace,
+		NodeLeasePrefix:    c.maintenance.reconciler.LeaseNamePrefix,
+	}
 }
 
 func cachesSynced(mgr manager.Manager) healthz.Checker {

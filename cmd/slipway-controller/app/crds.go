@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awslabs/operatorpkg/object"
 	"github.com/samber/lo"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
@@ -18,10 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
-	kwokapis "sigs.k8s.io/karpenter/kwok/apis"
-	"sigs.k8s.io/karpenter/pkg/apis"
 
 	"github.com/slipway-sh/slipway/internal/kube/crds"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
 const (
@@ -32,30 +30,8 @@ const (
 
 type crd = apiextensionsv1.CustomResourceDefinition
 
-func coreCRDs() []*crd {
-	return []*crd{object.Unmarshal[crd](apis.NodePoolCRD), object.Unmarshal[crd](apis.NodeClaimCRD)}
-}
-
-// karpenterCRDs returns those that a provider needs.
-func karpenterCRDs(s *settings) []*crd {
-	if s.provider == providerNone {
-		return nil
-	}
-	needed := coreCRDs()
-	if s.provider == providerKwok {
-		needed = append(needed, object.Unmarshal[crd](kwokapis.KWOKNodeClassCRD))
-	}
-	if s.karpenter.FeatureGates.NodeOverlay {
-		needed = append(needed, object.Unmarshal[crd](apis.NodeOverlayCRD))
-	}
-	if s.karpenter.FeatureGates.CapacityBuffer {
-		needed = append(needed, object.Unmarshal[crd](apis.CapacityBufferCRD))
-	}
-	return needed
-}
-
-// installCRDs installs those that the flags ask for.
-func installCRDs(ctx context.Context, config *rest.Config, s *settings) error {
+// installCRDs installs all of Slipway's CRDs if --install-crds is given, and those of Karpenter's that are needed.
+func installCRDs(ctx context.Context, config *rest.Config, needed []*crd, s *settings) error {
 	extensions, err := apiextensionsclient.NewForConfig(config)
 	if err != nil {
 		return err
@@ -68,7 +44,10 @@ func installCRDs(ctx context.Context, config *rest.Config, s *settings) error {
 			}
 		}
 	}
-	for _, theirs := range karpenterCRDs(s) {
+	for _, theirs := range needed {
+		if theirs.Spec.Group == v1alpha1.Group {
+			continue
+		}
 		if err := addUnlessOwned(ctx, definitions, theirs); err != nil {
 			return fmt.Errorf("installing CRD %s: %w", theirs.Name, err)
 		}
@@ -99,7 +78,7 @@ func oursAlone(definition *crd) bool {
 	return len(writers) == 1 && writers[0].Manager == fieldManager
 }
 
-// apply also serves to create, because a role can limit that to named CRDs only when it is done this way.
+// apply creates or updates the CRD with a server-side apply. RBAC can limit that to named CRDs, which it cannot do for a create.
 func apply(ctx context.Context, definitions apiextensionsclient.CustomResourceDefinitionInterface, definition *crd, force bool) error {
 	manifest, err := json.Marshal(definition)
 	if err == nil {
@@ -108,36 +87,9 @@ func apply(ctx context.Context, definitions apiextensionsclient.CustomResourceDe
 	return err
 }
 
-// checkCRDs goes by discovery, which needs no permission and shows what is really served.
-func checkCRDs(ctx context.Context, cluster discovery.ServerResourcesInterface, s *settings) error {
-	if s.watchdog {
-		missing, err := unserved(cluster, coreCRDs())
-		if len(missing) > 0 {
-			err = fmt.Errorf("--watchdog needs a Karpenter, and the cluster lacks its CRDs %s", strings.Join(missing, ", "))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	needed := karpenterCRDs(s)
-	if s.provider == providerRemote {
-		needed = append(needed, crds.RemoteNodeClass())
-	}
-	if s.provider == providerClusterAPI {
-		needed = append(needed, crds.ClusterAPINodeClass())
-	}
-	if s.gates.on {
-		needed = append(needed, crds.ReadinessGate())
-	}
-	if s.integrity {
-		needed = append(needed, crds.Integrity()...)
-	}
-	if s.nodeSets {
-		needed = append(needed, crds.NodeSet())
-	}
-	if s.maintenance.on && s.installCRDs {
-		needed = append(needed, crds.NodeMaintenance())
-	}
+// checkCRDs returns an error unless the cluster serves the needed CRDs. It asks discovery,
+// which needs no permission and shows what is really served.
+func checkCRDs(ctx context.Context, cluster discovery.ServerResourcesInterface, needed []*crd, s *settings) error {
 	missing, err := unserved(cluster, needed)
 	if (s.installCRDs || s.installKarpenterCRDs) && len(missing) > 0 {
 		_ = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, servedTimeout, false, func(context.Context) (bool, error) {
@@ -157,6 +109,7 @@ func checkCRDs(ctx context.Context, cluster discovery.ServerResourcesInterface, 
 	}
 }
 
+// unserved returns the names and versions of the needed CRDs that the cluster does not serve.
 func unserved(cluster discovery.ServerResourcesInterface, needed []*crd) ([]string, error) {
 	var missing []string
 	for _, definition := range needed {

@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -10,35 +11,43 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/slipway-sh/slipway/internal/cli"
+	"github.com/slipway-sh/slipway/internal/kube/crds"
 	"github.com/slipway-sh/slipway/pkg/readiness"
 )
 
-type gateSettings struct {
+// gatesFeature runs the guard, which restores the taint of a ReadinessGate that is no longer open.
+type gatesFeature struct {
+	noPreflight
+	shared *settings
+
 	on              bool
 	selector, limit string
 	guard           readiness.Guard
 }
 
-func (s *gateSettings) addFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&s.on, "gates", false, "Run the guard, which restores the taints of ReadinessGates.")
-	flags.StringVar(&s.limit, "gates-limit", "10%", "The most nodes that may have a restored taint: a `number` or a percentage.")
-	flags.BoolVar(&s.guard.DryRun, "gates-dry-run", false, "Report which taints the guard would restore, and restore none.")
-	flags.DurationVar(&s.guard.Grace, "gates-agent-grace", 30*time.Second, "How long an agent's pod may be unready before its reports expire.")
-	flags.StringVar(&s.guard.AgentNamespace, "gates-agent-namespace", "", "The `namespace` of the agents' pods. Without it: the lease's.")
-	flags.StringVar(&s.selector, "gates-agent-selector", "app.kubernetes.io/name=slipway,app.kubernetes.io/component=agent", "The label `selector` of those pods.")
-	flags.StringVar(&s.guard.AgentAccount, "gates-agent-account", "", "The agents' service `account`, to keep its list of allowed taints for the chart's admission policy.")
+func (f *gatesFeature) addFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.on, "gates", false, "Run the guard, which restores the taints of ReadinessGates.")
+	flags.StringVar(&f.limit, "gates-limit", "10%", "The most nodes that may have a restored taint: a `number` or a percentage.")
+	flags.BoolVar(&f.guard.DryRun, "gates-dry-run", false, "Report which taints the guard would restore, and restore none.")
+	flags.DurationVar(&f.guard.Grace, "gates-agent-grace", 30*time.Second, "How long an agent's pod may be unready before its reports expire.")
+	flags.StringVar(&f.guard.AgentNamespace, "gates-agent-namespace", "", "The `namespace` of the agents' pods. The default is the namespace of the leader's lease.")
+	flags.StringVar(&f.selector, "gates-agent-selector", "app.kubernetes.io/name=slipway,app.kubernetes.io/component=agent", "The label `selector` of the agents' pods.")
+	flags.StringVar(&f.guard.AgentAccount, "gates-agent-account", "", "The agents' service `account`, to keep its list of allowed taints for the chart's admission policy.")
 }
 
-func (s *gateSettings) finish() (err error) {
-	if s.guard.AgentSelector, err = labels.Parse(s.selector); err != nil {
+func (f *gatesFeature) checkFlags(flags *pflag.FlagSet) (err error) {
+	if err := refuseUnless(f.on, "--gates", flags, "gates-"); err != nil {
+		return err
+	}
+	if f.guard.AgentSelector, err = labels.Parse(f.selector); err != nil {
 		return cli.Usagef("--gates-agent-selector: %w", err)
 	}
-	if s.guard.Grace <= 0 {
+	if f.guard.Grace <= 0 {
 		return cli.Usagef("--gates-agent-grace must be above zero")
 	}
-	s.guard.Limit = new(intstr.Parse(s.limit))
+	f.guard.Limit = new(intstr.Parse(f.limit))
 	// The namespace is not known until the kubeconfig has been read.
-	trial := s.guard
+	trial := f.guard
 	trial.AgentNamespace = "any"
 	if err := trial.Validate(); err != nil {
 		return cli.Usagef("%w", err)
@@ -46,10 +55,17 @@ func (s *gateSettings) finish() (err error) {
 	return nil
 }
 
-func (s *gateSettings) register(mgr manager.Manager, namespace string) error {
-	if !s.on {
+func (f *gatesFeature) crds() []*crd {
+	if !f.on {
 		return nil
 	}
-	s.guard.AgentNamespace = cmp.Or(s.guard.AgentNamespace, namespace)
-	return s.guard.SetupWithManager(mgr)
+	return []*crd{crds.ReadinessGate()}
+}
+
+func (f *gatesFeature) setUp(_ context.Context, mgr manager.Manager) error {
+	if !f.on {
+		return nil
+	}
+	f.guard.AgentNamespace = cmp.Or(f.guard.AgentNamespace, f.shared.leaseNamespace)
+	return f.guard.SetupWithManager(mgr)
 }

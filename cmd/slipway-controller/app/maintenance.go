@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/samber/lo"
 	"github.com/spf13/pflag"
@@ -19,64 +18,82 @@ import (
 	"github.com/slipway-sh/slipway/pkg/maintenance"
 )
 
-type maintenanceSettings struct {
-	on bool
-	// optional means that no flag asks for it, so that it stays off where it cannot run.
-	optional   bool
+// maintenanceFeature carries out NodeMaintenances. It is the only feature that is on by default.
+type maintenanceFeature struct {
+	shared *settings
+
+	on         bool
 	limit      string
 	perLabel   map[string]string
 	reconciler maintenance.NodeMaintenanceReconciler
+
+	// optional means that no maintenance flag was given. The feature then turns itself off where it cannot run.
+	optional bool
+	// offBecause is why it has turned itself off.
+	offBecause string
 }
 
-func (s *maintenanceSettings) addFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&s.on, "maintenance", true, "Carry out NodeMaintenances. If no maintenance flag is given, it stays off without their CRD or the right to them.")
-	flags.StringVar(&s.limit, "maintenance-limit", "10%", "The most nodes that may be unavailable: a `number` or a percentage.")
-	flags.StringToStringVar(&s.perLabel, "maintenance-limit-per", nil, "The same among the nodes that share a label's value, as `key=limit`, such as topology.kubernetes.io/zone=1.")
-	flags.StringVar(&s.reconciler.LeaseNamespace, "maintenance-lease-namespace", maintenance.LeaseNamespaceDefault, "The `namespace` of the nodes' leases.")
-	flags.StringVar(&s.reconciler.LeaseNamePrefix, "maintenance-lease-prefix", "", "The `text` before the node's name in a lease's.")
-	flags.StringVar(&s.reconciler.LeaseHolder, "maintenance-lease-holder", maintenance.LeaseHolderIdentity, "The `name` under which they are held.")
+func (f *maintenanceFeature) addFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.on, "maintenance", true, "Carry out NodeMaintenances. If no maintenance flag is given, it stays off without their CRD or the right to them.")
+	flags.StringVar(&f.limit, "maintenance-limit", "10%", "The most nodes that may be unavailable: a `number` or a percentage.")
+	flags.StringToStringVar(&f.perLabel, "maintenance-limit-per", nil, "The most nodes that may be unavailable among those that share a label's value, as `key=limit`, such as topology.kubernetes.io/zone=1.")
+	flags.StringVar(&f.reconciler.LeaseNamespace, "maintenance-lease-namespace", maintenance.LeaseNamespaceDefault, "The `namespace` of the nodes' leases.")
+	flags.StringVar(&f.reconciler.LeaseNamePrefix, "maintenance-lease-prefix", "", "The `text` that comes before the node's name in the name of its lease.")
+	flags.StringVar(&f.reconciler.LeaseHolder, "maintenance-lease-holder", maintenance.LeaseHolderIdentity, "The `name` under which the nodes' leases are held.")
 }
 
-func (s *maintenanceSettings) finish(flags *pflag.FlagSet) error {
-	s.optional = true
-	flags.Visit(func(f *pflag.Flag) { s.optional = s.optional && !strings.HasPrefix(f.Name, "maintenance") })
-	s.reconciler.Budget = maintenance.Budget{
-		Limit: new(intstr.Parse(s.limit)), PerLabel: lo.MapValues(s.perLabel, func(limit, _ string) intstr.IntOrString { return intstr.Parse(limit) }),
+func (f *maintenanceFeature) checkFlags(flags *pflag.FlagSet) error {
+	if err := refuseUnless(f.on, "--maintenance", flags, "maintenance-"); err != nil {
+		return err
 	}
-	if err := s.reconciler.Validate(); err != nil {
+	f.optional = givenFlag(flags, "maintenance") == ""
+	f.reconciler.Budget = maintenance.Budget{
+		Limit: new(intstr.Parse(f.limit)), PerLabel: lo.MapValues(f.perLabel, func(limit, _ string) intstr.IntOrString { return intstr.Parse(limit) }),
+	}
+	if err := f.reconciler.Validate(); err != nil {
 		return cli.Usagef("%w", err)
 	}
 	return nil
 }
 
-// check catches a watch that would never sync, and so would hold every other controller up.
-func (s *maintenanceSettings) check(ctx context.Context, cluster kubernetes.Interface) error {
-	if !s.on {
+// preflight catches a watch that would never sync, which would keep every other controller from starting.
+func (f *maintenanceFeature) preflight(ctx context.Context, cluster kubernetes.Interface) error {
+	if !f.on {
 		return nil
 	}
 	var problem string
-	switch missing, err := unserved(cluster.Discovery(), []*crd{crds.NodeMaintenance()}); {
+	switch missing, err := unserved(cluster.Discovery(), f.crds()); {
 	case err != nil:
 		return err
-	case len(missing) > 0:
+	case len(missing) > 0 && !f.shared.installCRDs:
 		problem = "the cluster lacks the CRD " + missing[0] + "; install it, or pass --install-crds"
 	case denied(ctx, cluster, authorizationv1.ResourceAttributes{Verb: "watch", Group: v1alpha1.Group, Resource: "nodemaintenances"}):
 		problem = "these credentials may not watch nodemaintenances; grant that, or pass --maintenance=false"
 	default:
 		return nil
 	}
-	if !s.optional {
+	if !f.optional {
 		return errors.New(problem)
 	}
-	s.on = false
-	log.FromContext(ctx).Info("maintenance is off: " + problem)
+	f.on, f.offBecause = false, problem
 	return nil
 }
 
-func (s *maintenanceSettings) register(mgr manager.Manager) error {
-	if !s.on {
+func (f *maintenanceFeature) crds() []*crd {
+	if !f.on {
 		return nil
 	}
-	s.reconciler.Client = mgr.GetClient()
-	return s.reconciler.SetupWithManager(mgr)
+	return []*crd{crds.NodeMaintenance()}
+}
+
+func (f *maintenanceFeature) setUp(ctx context.Context, mgr manager.Manager) error {
+	// This is logged here and not in preflight, so that a start that fails prints only its cause.
+	if f.offBecause != "" {
+		log.FromContext(ctx).Info("maintenance is off: " + f.offBecause)
+	}
+	if !f.on {
+		return nil
+	}
+	f.reconciler.Client = mgr.GetClient()
+	return f.reconciler.SetupWithManager(mgr)
 }

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -11,15 +10,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/clock"
+
+	"github.com/slipway-sh/slipway/internal/leader"
 )
 
 // requestTimeout bounds each request made before the manager starts.
 const requestTimeout = 10 * time.Second
 
-// prepareCluster finds what would keep the controller from working, while the
-// cause can still be given on one line. A running manager would retry for ever.
-func prepareCluster(ctx context.Context, config *rest.Config, s *settings) error {
+// prepareCluster runs the preflight checks, and installs the CRDs that the flags ask for. It finds problems
+// while the command can still exit with their cause on one line: a running manager would retry for ever.
+func (c *controller) prepareCluster(ctx context.Context, config *rest.Config) error {
 	config = rest.CopyConfig(config)
 	config.Timeout, config.QPS = requestTimeout, -1
 	cluster, err := kubernetes.NewForConfig(config)
@@ -33,25 +33,24 @@ func prepareCluster(ctx context.Context, config *rest.Config, s *settings) error
 	case err != nil:
 		return fmt.Errorf("cannot reach the cluster at %s: %w", config.Host, err)
 	}
-	if s.leaderElect {
-		if err := checkLease(ctx, cluster, s.leaseNamespace); err != nil {
+	if c.settings.leaderElect {
+		if err := checkLease(ctx, cluster, c.settings.leaseNamespace); err != nil {
 			return err
 		}
 	}
-	if s.provider != providerNone {
-		if err := cmp.Or(rivalCheck{cluster.CoordinationV1(), clock.RealClock{}, s.rivalNamespaces}.find(ctx)); err != nil {
+	var needed []*crd
+	for _, f := range c.features {
+		if err := f.preflight(ctx, cluster); err != nil {
+			return err
+		}
+		needed = append(needed, f.crds()...)
+	}
+	if c.settings.installCRDs || c.settings.installKarpenterCRDs {
+		if err := installCRDs(ctx, config, needed, c.settings); err != nil {
 			return err
 		}
 	}
-	if s.installCRDs || s.installKarpenterCRDs {
-		if err := installCRDs(ctx, config, s); err != nil {
-			return err
-		}
-	}
-	if err := checkCRDs(ctx, cluster.Discovery(), s); err != nil {
-		return err
-	}
-	return s.maintenance.check(ctx, cluster)
+	return checkCRDs(ctx, cluster.Discovery(), needed, c.settings)
 }
 
 // checkLease catches a controller that would look healthy and never lead.
@@ -61,13 +60,14 @@ func checkLease(ctx context.Context, cluster kubernetes.Interface, namespace str
 	if _, err := cluster.CoreV1().Namespaces().Get(ctx, namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
 		return fmt.Errorf("namespace %s, for the leader's lease, does not exist; %s", namespace, wayOut)
 	}
-	if denied(ctx, cluster, authorizationv1.ResourceAttributes{Verb: "update", Group: "coordination.k8s.io", Resource: "leases", Namespace: namespace, Name: leaseName}) {
-		return fmt.Errorf("these credentials may not update lease %s/%s; grant that, %s", namespace, leaseName, wayOut)
+	if denied(ctx, cluster, authorizationv1.ResourceAttributes{Verb: "update", Group: "coordination.k8s.io", Resource: "leases", Namespace: namespace, Name: leader.LeaseName}) {
+		return fmt.Errorf("these credentials may not update lease %s/%s; grant that, %s", namespace, leader.LeaseName, wayOut)
 	}
 	return nil
 }
 
-// denied is true only on a clear answer.
+// denied reports whether the API server says that these credentials may not make the request.
+// It is false if the question itself fails.
 func denied(ctx context.Context, cluster kubernetes.Interface, request authorizationv1.ResourceAttributes) bool {
 	review, err := cluster.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
 		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &request},

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -25,40 +24,14 @@ import (
 	"github.com/slipway-sh/slipway/pkg/provider/remote"
 )
 
-// register adds the controllers that the settings ask for.
-func register(ctx context.Context, mgr manager.Manager, s *settings) error {
-	if s.provider != providerNone {
-		leases, err := coordinationclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-		if err == nil {
-			err = mgr.Add(rivalCheck{leases, clock.RealClock{}, s.rivalNamespaces})
-		}
-		if err != nil {
-			return err
-		}
-	}
-	switch {
-	case s.provider == providerRemote:
-		return registerOwn(ctx, mgr, s, remote.New, s.remote)
-	case s.provider == providerClusterAPI:
-		return registerOwn(ctx, mgr, s, clusterapi.New, s.clusterAPI)
-	case s.provider == providerKwok:
-		return registerKwok(ctx, mgr, s)
-	case s.watchdog:
-		recorder := events.NewRecorder(mgr.GetEventRecorderFor("slipway"))
-		return lifecycle.NewWatchdog(clock.RealClock{}, mgr.GetClient(), recorder, s.lifecycleOptions()...).Register(ctx, mgr)
-	default:
-		return nil
-	}
-}
-
-// An ownProvider has controllers of its own, and a Create that is idempotent.
-type ownProvider interface {
+// A slipwayProvider is one of the providers under pkg/provider. Each has controllers of its own, and an idempotent Create.
+type slipwayProvider interface {
 	cloudprovider.CloudProvider
 	Register(context.Context, manager.Manager) error
 }
 
-func registerOwn[C remote.Config | clusterapi.Config, P ownProvider](
-	ctx context.Context, mgr manager.Manager, s *settings, newProvider func(client.Client, C) (P, error), config C,
+func registerSlipwayProvider[C remote.Config | clusterapi.Config, P slipwayProvider](
+	ctx context.Context, mgr manager.Manager, newProvider func(client.Client, C) (P, error), config C, opts []lifecycle.Option,
 ) error {
 	provider, err := newProvider(mgr.GetClient(), config)
 	if err != nil {
@@ -67,15 +40,15 @@ func registerOwn[C remote.Config | clusterapi.Config, P ownProvider](
 	if err := provider.Register(ctx, mgr); err != nil {
 		return err
 	}
-	return registerProvisioning(ctx, mgr, provider, append(s.lifecycleOptions(), lifecycle.WithIdempotentCreate()))
+	return registerProvisioning(ctx, mgr, provider, append(opts, lifecycle.WithIdempotentCreate()))
 }
 
-func registerKwok(ctx context.Context, mgr manager.Manager, s *settings) error {
+func registerKwok(ctx context.Context, mgr manager.Manager, opts []lifecycle.Option) error {
 	instanceTypes, err := kwok.ConstructInstanceTypes(kwokoptions.ToContext(ctx, &kwokoptions.Options{}))
 	if err != nil {
 		return err
 	}
-	return registerProvisioning(ctx, mgr, kwok.NewCloudProvider(ctx, mgr.GetClient(), instanceTypes), s.lifecycleOptions())
+	return registerProvisioning(ctx, mgr, kwok.NewCloudProvider(ctx, mgr.GetClient(), instanceTypes), opts)
 }
 
 // registerProvisioning adds all of Karpenter, with Slipway's lifecycle in place of its own.

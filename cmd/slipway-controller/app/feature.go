@@ -1,0 +1,59 @@
+package app
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/slipway-sh/slipway/internal/cli"
+)
+
+// A feature is a part of the controller that flags turn on or off. The command calls each
+// method on every feature, in the order below. A feature that is off needs and adds nothing.
+type feature interface {
+	// addFlags declares the feature's flags.
+	addFlags(*pflag.FlagSet)
+	// checkFlags validates the parsed flags. It contacts nothing, and its errors are usage errors.
+	checkFlags(*pflag.FlagSet) error
+	// preflight looks for anything in the cluster that would keep the feature from working.
+	// It runs before any CRD is installed, and writes nothing.
+	preflight(context.Context, kubernetes.Interface) error
+	// crds returns the CRDs that the cluster must serve.
+	crds() []*crd
+	// setUp adds the feature's controllers to the manager.
+	setUp(context.Context, manager.Manager) error
+}
+
+// noFlagChecks is embedded by a feature whose flags cannot be wrong.
+type noFlagChecks struct{}
+
+func (noFlagChecks) checkFlags(*pflag.FlagSet) error { return nil }
+
+// noPreflight is embedded by a feature that needs nothing of the cluster but its CRDs.
+type noPreflight struct{}
+
+func (noPreflight) preflight(context.Context, kubernetes.Interface) error { return nil }
+
+// givenFlag returns the name of a flag on the command line that has one of the prefixes, or "".
+func givenFlag(flags *pflag.FlagSet, prefixes ...string) (name string) {
+	flags.Visit(func(given *pflag.Flag) {
+		for _, prefix := range prefixes {
+			if strings.HasPrefix(given.Name, prefix) {
+				name = given.Name
+			}
+		}
+	})
+	return name
+}
+
+// refuseUnless returns a usage error if a flag with one of the prefixes was given although
+// the requirement for it is not met. Such a flag would otherwise be ignored in silence.
+func refuseUnless(met bool, requirement string, flags *pflag.FlagSet, prefixes ...string) error {
+	if name := givenFlag(flags, prefixes...); name != "" && !met {
+		return cli.Usagef("--%s has no effect without %s", name, requirement)
+	}
+	return nil
+}
