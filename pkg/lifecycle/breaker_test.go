@@ -85,7 +85,7 @@ func TestAMissCountsOnceHoweverOftenItIsRetried(t *testing.T) {
 	r := newRig(t, halfHour)
 	claim := r.stuckInitializing()
 	r.clock.Step(30 * time.Minute)
-	r.beforeWrite = failing("delete NodeClaim")
+	r.beforeWrite = r.failing("delete NodeClaim")
 	for range 4 {
 		r.fail(claim)
 		r.restart()

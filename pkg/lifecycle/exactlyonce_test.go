@@ -229,7 +229,7 @@ func TestAnInstanceIsTerminatedWhileNoStatusCanBeWritten(t *testing.T) {
 	for _, restart := range []bool{false, true} {
 		t.Run(fmt.Sprint("after a restart: ", restart), func(t *testing.T) {
 			r := newRig(t)
-			r.beforeWrite = failing("patch NodeClaim/status")
+			r.beforeWrite = r.failing("patch NodeClaim/status")
 			claim := r.create(testenv.Claim())
 			r.fail(claim)
 			if r.delete(claim); restart {

@@ -85,7 +85,7 @@ func TestFinalizationDrainsOnlyNodesThatMayRunPods(t *testing.T) {
 			claim := r.launch(testenv.Claim())
 			node := r.join(claim)
 			if tc.opened {
-				r.beforeWrite = failing("patch NodeClaim/status")
+				r.beforeWrite = r.failing("patch NodeClaim/status")
 				r.fail(claim)
 				r.beforeWrite = nil
 				r.restart()
@@ -104,7 +104,7 @@ func TestFinalizationLeavesOtherFinalizers(t *testing.T) {
 	claim.Finalizers = []string{"example.com/first", "example.com/second"}
 	r.delete(r.launch(claim))
 	r.reconcile(claim)
-	r.beforeWrite = once("patch NodeClaim", func() {
+	r.beforeWrite = r.once("patch NodeClaim", func() {
 		testenv.Edit(t, &cluster, claim, func(c *v1.NodeClaim) { c.Finalizers = c.Finalizers[1:] })
 	})
 	r.reconcile(claim)

@@ -75,7 +75,7 @@ func TestLaunchGivesUpWhatCannotSucceed(t *testing.T) {
 
 func TestLaunchWaitsForItsFinalizer(t *testing.T) {
 	r := newRig(t)
-	r.beforeWrite = failing("patch NodeClaim")
+	r.beforeWrite = r.failing("patch NodeClaim")
 	r.fail(r.create(testenv.Claim()))
 	expect.Equal(t, "launches", r.cloud.Launches(), 0)
 }

@@ -75,7 +75,7 @@ func TestASlowLaunchLeavesTheWholeTimeToRegister(t *testing.T) {
 
 func TestADeadlineHoldsWhileTheStatusCannotBeWritten(t *testing.T) {
 	r := newRig(t)
-	r.beforeWrite = failing("patch NodeClaim/status")
+	r.beforeWrite = r.failing("patch NodeClaim/status")
 	claim := r.stuckLaunching()
 	r.clock.Step(6 * time.Minute)
 	r.fail(claim)

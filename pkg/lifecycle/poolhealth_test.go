@@ -54,11 +54,11 @@ func TestAFailedPoolWriteDelaysNoClaimAndIsRetried(t *testing.T) {
 	r := newRig(t)
 	claim := r.launch(testenv.Claim())
 	r.join(claim)
-	r.beforeWrite = failing("patch NodePool/status")
+	r.beforeWrite = r.failing("patch NodePool/status")
 	r.fail(claim)
 	r.expect(claim, initialized, initialized)
 
-	r.beforeWrite = once("patch NodePool/status", func() {
+	r.beforeWrite = r.once("patch NodePool/status", func() {
 		testenv.EditStatus(t, &cluster, r.pool, func(p *v1.NodePool) { p.StatusConditions().SetTrue(v1.ConditionTypeNodeClassReady) })
 	})
 	expect.Equal(t, "a conflict requeues", r.reconcile(claim).RequeueAfter > 0, true)

@@ -156,7 +156,7 @@ func TestAStartupTaintThatWasSeenAndRemovedBeforeRegistrationIsNotPutBack(t *tes
 	r := newRig(t)
 	claim := r.launch(testenv.Claim(cni, csi))
 	node := r.join(claim, cni)
-	r.beforeWrite = once("patch Node", func() { setTaints(t, node, unregistered) })
+	r.beforeWrite = r.once("patch Node", func() { setTaints(t, node, unregistered) })
 	r.reconcile(claim)
 	expect.Equal(t, "only the one never seen is applied", testenv.TaintKeys(current(t, node)), []string{csi.Key})
 }

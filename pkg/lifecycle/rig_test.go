@@ -122,10 +122,12 @@ func (r *rig) write(name string, do func() error) error {
 	return nil
 }
 
-// failing is a beforeWrite that fails every write of one kind.
-func failing(target string) func(string) error {
+// failing is a beforeWrite that fails every write of one kind. The test fails if no such write is made.
+func (r *rig) failing(target string) func(string) error {
+	fired := r.mustFire("a write " + target)
 	return func(write string) error {
 		if write == target {
+			*fired = true
 			return errInjected
 		}
 		return nil
@@ -133,15 +135,28 @@ func failing(target string) func(string) error {
 }
 
 // once is a beforeWrite that acts just before the first write of one kind.
-func once(target string, act func()) func(string) error {
-	done := false
+// The test fails if no such write is made.
+func (r *rig) once(target string, act func()) func(string) error {
+	fired := r.mustFire("a write " + target)
 	return func(write string) error {
-		if write == target && !done {
-			done = true
+		if write == target && !*fired {
+			*fired = true
 			act()
 		}
 		return nil
 	}
+}
+
+// mustFire returns a flag for an injected fault to set. The test fails if the flag is still
+// unset at its end, since it would then have passed without meeting the fault.
+func (r *rig) mustFire(trigger string) *bool {
+	fired := false
+	r.t.Cleanup(func() {
+		if !fired {
+			r.t.Errorf("the injected fault never fired: it waited for %s", trigger)
+		}
+	})
+	return &fired
 }
 
 // restart replaces the controller with one that remembers nothing.

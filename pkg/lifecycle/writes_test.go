@@ -50,13 +50,17 @@ func TestAClaimCostsSevenWritesAndThePoolOne(t *testing.T) {
 	})
 }
 
-// nth is a write hook that acts on the nth write alone, counting from zero.
-func nth(n int, act func() error) func(string) error {
-	return func(string) error {
-		if n--; n == -1 {
-			return act()
+// nth is a write hook that acts on the nth of claimWrites alone, counting from zero.
+// The test fails if that write is never made, or is of another kind.
+func (r *rig) nth(n int, act func() error) func(string) error {
+	fired, seen := r.mustFire(fmt.Sprint("write ", n)), 0
+	return func(write string) error {
+		if seen++; seen != n+1 {
+			return nil
 		}
-		return nil
+		expect.Equal(r.t, "the write that meets the fault", write, claimWrites[n])
+		*fired = true
+		return act()
 	}
 }
 
@@ -65,7 +69,7 @@ func TestAnotherWritersEditsSurviveEveryWrite(t *testing.T) {
 		t.Run(fmt.Sprint("before write ", n, ", ", write), func(t *testing.T) {
 			r := newRig(t)
 			claim := r.create(testenv.Claim(cni))
-			r.beforeWrite = nth(n, func() error {
+			r.beforeWrite = r.nth(n, func() error {
 				testenv.Edit(t, &cluster, claim, func(c *v1.NodeClaim) { c.Finalizers = append(c.Finalizers, "example.com/other") })
 				testenv.EditStatus(t, &cluster, claim, func(c *v1.NodeClaim) { c.StatusConditions().SetTrue(v1.ConditionTypeDrifted) })
 				return nil
@@ -85,7 +89,7 @@ func TestAFailedWriteOrALostReplyRepeatsNoStep(t *testing.T) {
 			t.Run(fmt.Sprint("write ", n, ", ", write, ", ", fault), func(t *testing.T) {
 				r := newRig(t)
 				hook := map[string]*func(string) error{"fails": &r.beforeWrite, "loses its reply": &r.afterWrite}[fault]
-				*hook = nth(n, func() error { return errInjected })
+				*hook = r.nth(n, func() error { return errInjected })
 				r.bringUp(r.create(testenv.Claim(cni)))
 			})
 		}
@@ -96,7 +100,7 @@ func TestARestartAfterTheNodeWasWrittenPutsNoTaintBack(t *testing.T) {
 	r := newRig(t)
 	claim := r.launch(testenv.Claim(cni))
 	node := r.join(claim)
-	r.beforeWrite = failing("patch NodeClaim/status")
+	r.beforeWrite = r.failing("patch NodeClaim/status")
 	r.fail(claim)
 	setTaints(t, node)
 
@@ -115,7 +119,7 @@ func TestANodeIsNotOpenedBeforeItsClaimRecordsTheInstance(t *testing.T) {
 		cluster.Create(t, node)
 		return nil
 	}
-	r.beforeWrite = failing("patch NodeClaim/status")
+	r.beforeWrite = r.failing("patch NodeClaim/status")
 	r.fail(r.create(testenv.Claim()))
 	expect.Equal(t, "taints", testenv.TaintKeys(current(t, node)), []string{unregistered.Key})
 }
@@ -187,7 +191,7 @@ func TestRegistrationKeepsAConcurrentEditOfTheTaints(t *testing.T) {
 	r := newRig(t)
 	claim := r.launch(testenv.Claim())
 	node := r.join(claim, notReady)
-	r.beforeWrite = once("patch Node", func() { setTaints(t, node, unregistered, csi) })
+	r.beforeWrite = r.once("patch Node", func() { setTaints(t, node, unregistered, csi) })
 	r.reconcile(claim)
 	expect.Equal(t, "taints", testenv.TaintKeys(current(t, node)), []string{csi.Key})
 	r.expect(claim, registered, registered)
