@@ -1,7 +1,7 @@
 // Command mutants takes each safeguard out of the lifecycle in turn, and fails
-// unless the property test catches that. The edits go to the compiler as an
-// overlay, so the checkout stays as it is. Arguments choose safeguards by a part
-// of their names.
+// unless the property test catches that. It first checks that the test passes
+// on the unchanged source. The edits go to the compiler as an overlay, so the
+// checkout stays as it is. Arguments choose safeguards by a part of their names.
 package main
 
 import (
@@ -22,7 +22,7 @@ import (
 
 const schedules = "10000"
 
-var verdict = regexp.MustCompile(`failed after (\d+) tests: broken: ([^:]+)`)
+var brokenGuarantee = regexp.MustCompile(`failed after (\d+) tests: broken: ([^:]+)`)
 
 func main() {
 	if err := run(context.Background(), os.Args[1:]); err != nil {
@@ -42,11 +42,16 @@ func run(ctx context.Context, chosen []string) error {
 	if len(mutants) == 0 {
 		return fmt.Errorf("no safeguard has any of %q in its name", chosen)
 	}
+	// A mutant counts as caught when the test fails, which proves nothing if the test fails anyway.
+	fmt.Printf("Checking that %s schedules pass with every safeguard in place\n", schedules)
+	if output, err := runPropertyTest(ctx, root); err != nil {
+		return fmt.Errorf("the property test fails with no safeguard taken out: %w\n%.2000s", err, output)
+	}
 	var missed error
 	fmt.Printf("%-58s %9s  %s\n", "WITHOUT", "SCHEDULES", "BREAKS")
 	for _, s := range mutants {
-		output, err := test(ctx, root, s)
-		if found := verdict.FindStringSubmatch(output); found != nil {
+		output, err := testWithout(ctx, root, s)
+		if found := brokenGuarantee.FindStringSubmatch(output); found != nil {
 			fmt.Printf("%-58s %9s  %s\n", s.name, found[1], found[2])
 			continue
 		}
@@ -56,8 +61,8 @@ func run(ctx context.Context, chosen []string) error {
 	return missed
 }
 
-// test returns the output of the property test without the safeguard.
-func test(ctx context.Context, root string, s safeguard) (string, error) {
+// testWithout returns the output of the property test without the safeguard.
+func testWithout(ctx context.Context, root string, s safeguard) (string, error) {
 	mutated, err := s.remove(root)
 	if err != nil {
 		return "", err
@@ -72,8 +77,13 @@ func test(ctx context.Context, root string, s safeguard) (string, error) {
 	if err := errors.Join(err, os.WriteFile(source, []byte(mutated), 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
 		return "", err
 	}
-	cmd := exec.CommandContext(ctx, "go", "test", "-overlay="+overlay, "-vet=off", "-count=1", "-timeout=1h", "./test/simulation/property",
-		"-rapid.checks="+schedules, "-rapid.shrinktime=0")
+	return runPropertyTest(ctx, root, "-overlay="+overlay)
+}
+
+func runPropertyTest(ctx context.Context, root string, buildFlags ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "go", slices.Concat([]string{"test"}, buildFlags, []string{
+		"-vet=off", "-count=1", "-timeout=1h", "./test/simulation/property", "-rapid.checks=" + schedules, "-rapid.shrinktime=0",
+	})...)
 	cmd.Dir = root
 	output, err := cmd.CombinedOutput()
 	return string(output), err
