@@ -1,4 +1,5 @@
-# Watches /boot, /etc, /root and /usr on every node, by the default rules. "kubectl get fileintegrity hosts -o yaml" shows them.
+# Watches /boot, /etc, /root and /usr on every Linux node, with the default rules.
+# To see those rules, run "kubectl get fileintegrity hosts -o yaml".
 apiVersion: slipway.sh/v1alpha1
 kind: FileIntegrity
 metadata:

@@ -1,4 +1,4 @@
-# For provider kwok: a pool of simulated machines, and pods that need them.
+# For the provider kwok: a NodePool of simulated machines, and a Deployment whose pods need them.
 apiVersion: karpenter.kwok.sh/v1alpha1
 kind: KWOKNodeClass
 metadata:
@@ -14,8 +14,8 @@ spec:
       nodeClassRef: {group: karpenter.kwok.sh, kind: KWOKNodeClass, name: default}
       requirements:
         - {key: kubernetes.io/os, operator: In, values: [linux]}
-      # Nothing really runs on these nodes, so keep other pods off them. For the
-      # same reason there is no startup taint: no agent would remove it.
+      # Nothing really runs on simulated nodes, so this taint keeps other pods off them.
+      # There is no startup taint, because no agent runs there to remove it.
       taints:
         - {key: example.com/simulated, effect: NoSchedule}
   limits:

@@ -1,4 +1,4 @@
-# Applying this drains the node. Deleting it gives the node back.
+# Creating this NodeMaintenance cordons and drains the node. Deleting it returns the node to service.
 apiVersion: slipway.sh/v1alpha1
 kind: NodeMaintenance
 metadata:
@@ -6,5 +6,5 @@ metadata:
 spec:
   nodeName: worker-1
   reason: Replacing the fans
-  # Optional. Without it the drain waits for as long as it takes.
+  # Optional. Without a deadline, the drain has no time limit.
   deadline: {after: 1h, then: Fail}

@@ -1,5 +1,5 @@
-# What the remote service is told about these machines. It gives the
-# parameters their meaning.
+# For the provider remote. Slipway sends the parameters of this RemoteNodeClass to your
+# service, and your service decides what they mean.
 apiVersion: slipway.sh/v1alpha1
 kind: RemoteNodeClass
 metadata:
@@ -23,13 +23,13 @@ spec:
         - key: kubernetes.io/arch
           operator: In
           values: [amd64]
-      # slipway-agent removes this once the CNI's socket accepts connections.
+      # slipway-agent removes this taint once the CNI's socket accepts connections.
       startupTaints:
         - key: readiness.k8s.io/agent-not-ready
           effect: NoSchedule
   limits:
     cpu: "64"
-  # Give empty nodes back at once, and all together.
+  # Delete empty nodes immediately, with no limit on how many are deleted at one time.
   disruption:
     consolidationPolicy: WhenEmpty
     consolidateAfter: 0s

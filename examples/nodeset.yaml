@@ -1,4 +1,5 @@
-# Four Slurm workers, for a slurmctld and a slurmrestd that you run in the namespace slurm. docs/nodesets.md has what they need.
+# Four Slurm workers. You run slurmctld and slurmrestd yourself, in the namespace slurm.
+# docs/nodesets.md says how to configure them.
 apiVersion: slipway.sh/v1alpha1
 kind: NodeSet
 metadata:
@@ -20,7 +21,7 @@ spec:
       containers:
         - name: slurmd
           image: registry.example.com/team/slurmd:24.11
-          # -Z registers a dynamic node, under the pod's hostname.
+          # -Z registers the pod with Slurm as a dynamic node, named after the pod's hostname.
           command: [slurmd, -D, -Z, --conf, Feature=cpu]
           securityContext: {runAsUser: 0}
           readinessProbe:
@@ -29,5 +30,5 @@ spec:
             - {name: config, mountPath: /etc/slurm, readOnly: true}
       volumes:
         - name: config
-          # It has slurm.conf and slurm.key.
+          # The Secret contains slurm.conf and slurm.key.
           secret: {secretName: slurm-config, defaultMode: 0600}

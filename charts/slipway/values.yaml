@@ -4,10 +4,10 @@
 # must be the cluster's only Karpenter.
 provider: none
 
-# No image is published. "make images REGISTRY=..." pushes your own.
+# No image is published. Build and push your own with "make images REGISTRY=...".
 image:
   registry: localhost
-  # Empty is the chart's appVersion.
+  # If empty, the tag is the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
@@ -15,70 +15,81 @@ image:
 logLevel: info
 
 crds:
+  # The chart installs and upgrades Slipway's CRDs.
   slipway: true
-  # With a provider, the controller adds those of Karpenter that are absent.
+  # With a provider, the controller installs the Karpenter CRDs that the cluster lacks.
   karpenter: true
 
 clusterapi:
-  # The management cluster's namespace that has the Cluster and its templates.
+  # The namespace in the management cluster that contains your Cluster and its templates.
   namespace: ""
-  # A Secret in the release's namespace. Without one, this cluster manages itself.
+  # A Secret in the release's namespace that holds a kubeconfig for the management cluster.
+  # If the name is empty, this cluster is its own management cluster.
   kubeconfigSecret: {name: "", key: value}
-  # In a cluster that manages itself, the controller may read and create these groups' objects in that namespace.
+  # The API groups of your templates. If this cluster is its own management cluster, the
+  # controller may get and create objects of these groups in clusterapi.namespace.
   providerGroups: [bootstrap.cluster.x-k8s.io, infrastructure.cluster.x-k8s.io]
 
 remote:
   url: ""
-  # Secrets in the release's namespace.
+  # A Secret in the release's namespace that holds the bearer token for the service.
   tokenSecret: {name: "", key: token}
+  # A Secret in the release's namespace that holds the PEM certificate authorities to trust.
   caSecret: {name: "", key: ca.crt}
   allowPlainHTTP: false
   timeout: 30s
 
-# With provider none, replace the stuck nodes of another Karpenter.
+# With provider none, the watchdog replaces the stuck nodes of another Karpenter.
 watchdog:
   enabled: false
 
+# How long a NodeClaim may take to launch, to register and to initialize before it is deleted.
 timeouts:
-  # Empty is 5m, or 30m with provider clusterapi.
+  # If empty, the timeout is 5m, or 30m with provider clusterapi.
   launch: ""
   registration: 15m
-  # 0s turns it off.
+  # 0s turns the initialization deadline off.
   initialization: 30m
 
+# Initialize a Node only when it has as many of each device as its NodeClaim requests.
 strictResources: false
 
 karpenter:
+  # Turns on dynamic resource allocation.
   dra: false
-  # For example {NodeOverlay: true}.
+  # Karpenter's feature gates, for example {NodeOverlay: true}.
   featureGates: {}
 
-# ReadinessGates: the agents run them, and the controller's guard restores their taints.
+# A ReadinessGate keeps a taint on a Node until its probes pass. The agents run the probes and
+# remove the taint. The controller puts the taint back, for example after a reboot.
 readiness:
   enabled: true
-  # The most nodes that may have a restored taint: a number or a percentage.
+  # The maximum number of Nodes that may have a restored taint at one time: a number or a percentage.
   limit: 10%
   dryRun: false
   agentGrace: 30s
 
-# NodeMaintenances: cordon and drain a node, and give it back.
+# A NodeMaintenance cordons and drains a node. Deleting it returns the node to service.
 maintenance:
   enabled: true
-  # The most nodes that may be unavailable, for any reason: a number or a percentage.
+  # The maximum number of nodes that may be unavailable, for any reason: a number or a percentage.
   limit: 10%
-  # The same for each value of a label. For example {topology.kubernetes.io/zone: 1}.
+  # Further limits for each group of Nodes that share the value of a label.
+  # For example, {topology.kubernetes.io/zone: 1} allows one unavailable node in each zone.
   limitPer: {}
-  # To share medik8s' leases: {namespace: medik8s-leases, prefix: node-, holder: slipway}.
+  # The Lease that the controller takes for each node under maintenance. To share Leases
+  # with medik8s, use {namespace: medik8s-leases, prefix: node-, holder: slipway}.
   lease:
     namespace: node-maintenance
     prefix: ""
     holder: node-maintenance
 
-# NodeSets: Slurm workers as pods. The controller may then create pods and read Secrets in every namespace.
+# A NodeSet runs Slurm workers as pods. Turning this on gives the controller permission
+# to create pods and read Secrets in every namespace.
 nodesets:
   enabled: false
 
-# FileIntegrities: a scanner on each selected node runs AIDE over the host's files.
+# A FileIntegrity selects nodes. On each of them, a scanner pod checks the host's files with AIDE.
 integrity:
   enabled: false
 
@@ -92,7 +103,7 @@ controller:
   nodeSelector: {kubernetes.io/os: linux}
   tolerations:
     - {key: CriticalAddonsOnly, operator: Exists}
-  # With a provider, empty keeps the controller off the nodes that it launches.
+  # If this is empty and there is a provider, the chart keeps the controller off the nodes that it launches.
   affinity: {}
   podAnnotations: {}
   podLabels: {}
@@ -102,15 +113,15 @@ controller:
 agent:
   enabled: true
   image: ""
-  # The agent removes this taint from its node while the socket accepts connections.
-  # An empty socketPath leaves all taints to ReadinessGates.
+  # The agent removes this taint from its Node while the socket accepts connections.
+  # If socketPath is empty, the agent removes only the taints of ReadinessGates.
   taintKey: readiness.k8s.io/agent-not-ready
   socketPath: /run/slipway/ready.sock
-  # The only directories of the host that the agent sees. One must hold the socket.
+  # The only host directories that the agent can see. One of them must contain the socket.
   hostPaths: [/run/slipway]
-  # An admission policy keeps each agent to its own Node's gates.
+  # Installs admission policies that let each agent change only the gate conditions and taints of its own Node.
   confined: true
-  # On the node's loopback address.
+  # The port for the agent's health probes, on the node's loopback address.
   healthPort: 9782
   resources:
     requests: {cpu: 10m, memory: 32Mi}
@@ -125,9 +136,9 @@ agent:
 
 scanner:
   image: ""
-  # The only directories of the host that rules can match. They are mounted read-only.
+  # The only host directories in which a FileIntegrity's rules can match files. They are mounted read-only.
   hostPaths: [/boot, /etc, /root, /usr]
-  # The host's directory for baselines.
+  # The host directory in which the scanner stores baselines.
   stateDir: /var/lib/slipway/integrity
   resources:
     requests: {cpu: 10m, memory: 64Mi}

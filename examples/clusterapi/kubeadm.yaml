@@ -1,5 +1,5 @@
-# For the management cluster, in the namespace of your Cluster. Start from a copy
-# of your other workers' template, and add the label and the taint.
+# Apply this in the management cluster, in the namespace of your Cluster. Start from a copy of
+# the KubeadmConfigTemplate of your other workers, and add the label and the taint shown here.
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: KubeadmConfigTemplate
 metadata:
@@ -12,11 +12,11 @@ spec:
       joinConfiguration:
         nodeRegistration:
           taints:
-            # Keeps pods off until the Node has its NodePool's labels and taints.
+            # Keeps pods off the Node until it has its NodePool's labels and taints.
             - key: karpenter.sh/unregistered
               effect: NoExecute
-          # A Node must get its providerID. Here a cloud controller manager gives it;
-          # keep whatever your other workers have.
+          # Each Node needs a providerID. In this example, a cloud controller manager sets it.
+          # Keep the kubelet arguments that your other workers use.
           kubeletExtraArgs:
             - name: cloud-provider
               value: external

@@ -1,5 +1,5 @@
-# An account for Slipway in a separate management cluster. Apply this there, in
-# the namespace of your Cluster.
+# A ServiceAccount for Slipway in a separate management cluster. Apply this file in the
+# management cluster, in the namespace of your Cluster.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -20,7 +20,7 @@ metadata:
 rules:
   - {apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [get]}
   - {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [get, list, create, patch, delete]}
-  # You can narrow this to the kinds of your templates and their clones.
+  # You can narrow this rule to the kinds of your templates, and of the objects created from them.
   - {apiGroups: [bootstrap.cluster.x-k8s.io, infrastructure.cluster.x-k8s.io], resources: ["*"], verbs: [get, create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,5 +1,5 @@
-# Apply this to the cluster that gets the nodes, with the names of your Cluster
-# and templates.
+# Apply this in the cluster that the new nodes join. First replace the names of the
+# Cluster and the templates with your own.
 apiVersion: slipway.sh/v1alpha1
 kind: ClusterAPINodeClass
 metadata:
@@ -12,13 +12,13 @@ spec:
     kind: KubeadmConfigTemplate
     name: slipway-workers
   instanceTypes:
-    # If a cloud controller manager labels nodes with their type, use its names.
+    # If a cloud controller manager labels Nodes with their instance type, use the same names here.
     - name: small
       infrastructureTemplate:
         apiVersion: infrastructure.cluster.x-k8s.io/v1beta1
         kind: VSphereMachineTemplate
         name: small
-      # Needed unless the template has a status.capacity.
+      # Required unless the infrastructure template has a status.capacity.
       capacity: {cpu: "4", memory: 16Gi, ephemeral-storage: 40Gi}
     - name: large
       infrastructureTemplate:
@@ -42,7 +42,7 @@ spec:
         - key: kubernetes.io/arch
           operator: In
           values: [amd64]
-      # The kubeadm provider adds this, and Cluster API removes it.
+      # The kubeadm provider adds this taint, and Cluster API removes it.
       startupTaints:
         - key: node.cluster.x-k8s.io/uninitialized
           effect: NoSchedule

@@ -1,4 +1,4 @@
-# Install Cilium with operator.removeNodeTaints=false, so that only this gate lifts the taint.
+# Install Cilium with operator.removeNodeTaints=false, so that only this gate removes the taint.
 # Add /var/run/cilium to the chart's agent.hostPaths.
 apiVersion: slipway.sh/v1alpha1
 kind: ReadinessGate

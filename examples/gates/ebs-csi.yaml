@@ -1,4 +1,4 @@
-# The driver lifts this taint itself when it starts. The gate adds that it comes back after a reboot.
+# The EBS CSI driver removes this taint itself when it starts. With this gate, the taint also returns after a reboot.
 # Add /var/lib/kubelet/plugins/ebs.csi.aws.com to the chart's agent.hostPaths.
 apiVersion: slipway.sh/v1alpha1
 kind: ReadinessGate
@@ -10,6 +10,6 @@ spec:
   taint: {key: ebs.csi.aws.com/agent-not-ready}
   owner: the ebs-csi-node DaemonSet in kube-system
   probes:
-    # The CSINode outlives a reboot, so only the socket shows that the driver is back.
+    # The CSINode still lists the driver after a reboot, so only the socket shows that the driver is running again.
     - unixSocket: {path: /var/lib/kubelet/plugins/ebs.csi.aws.com/csi.sock}
     - csiDriver: {name: ebs.csi.aws.com}

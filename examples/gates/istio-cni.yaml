@@ -1,4 +1,4 @@
-# Leave Istio's own untaint controller off, so that only this gate lifts the taint.
+# Leave Istio's own untaint controller off, so that only this gate removes the taint.
 apiVersion: slipway.sh/v1alpha1
 kind: ReadinessGate
 metadata:
