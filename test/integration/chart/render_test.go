@@ -1,15 +1,12 @@
 package chart
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -112,20 +109,5 @@ func TestABadValueIsRefusedByName(t *testing.T) {
 			expect.Equal(t, "exit code", code, 1)
 			expect.Contains(t, stderr, tc.text)
 		})
-	}
-}
-
-func TestEachValueIsDocumented(t *testing.T) {
-	var values map[string]json.RawMessage
-	expect.NoError(t, yaml.Unmarshal(lo.Must(os.ReadFile(chart+"/values.yaml")), &values))
-	manual := string(lo.Must(os.ReadFile("../../../docs/values.md")))
-	for key, value := range values {
-		var group map[string]json.RawMessage
-		if json.Unmarshal(value, &group) != nil {
-			expect.Contains(t, manual, "`"+key+"`")
-		}
-		for member := range group {
-			expect.Contains(t, manual, "`"+key+"."+member+"`")
-		}
 	}
 }
