@@ -1,4 +1,4 @@
-// Package aide runs AIDE 0.19, and reads what it reports.
+// Package aide runs the file integrity checker AIDE 0.19, and parses its reports.
 package aide
 
 import (
@@ -15,26 +15,27 @@ import (
 	"github.com/slipway-sh/slipway/internal/text"
 )
 
-// The files in a snapshot's folder.
+// The files in a snapshot's directory: AIDE's database, and the rules that it was created with.
 const (
 	DatabaseFile = "aide.db.gz"
 	RulesFile    = "rules"
 )
 
 const (
-	// differences has the bits of an exit code that stand for added, removed and changed files.
+	// differences is the mask of the bits in AIDE's exit code that mean added, removed and changed files.
 	differences     = 7
 	maxMessageBytes = 1024
 )
 
-// Runner scans one tree.
+// Runner runs AIDE on one directory tree.
 type Runner struct {
 	Program string
-	// Root is where the host's files are, or empty for /.
+	// Root is the directory under which the host's files are mounted. Empty means /.
 	Root string
 }
 
-// Snapshot records in the folder the files that the rules match.
+// Snapshot records the state of the files that match the rules, and writes the snapshot to the directory into. It fails
+// if the rules match no file.
 func (r Runner) Snapshot(ctx context.Context, rules, into string) (Report, error) {
 	report, err := r.run(ctx, rules, into, "--init")
 	if err == nil && report.Files == 0 {
@@ -43,7 +44,8 @@ func (r Runner) Snapshot(ctx context.Context, rules, into string) (Report, error
 	return report, err
 }
 
-// Compare is Snapshot by a baseline's own rules, and also reports how the files differ from it.
+// Compare takes a snapshot with the rules stored in the baseline directory, and reports how the files differ from that
+// baseline. It writes the new snapshot to the directory into.
 func (r Runner) Compare(ctx context.Context, baseline, into string) (Report, error) {
 	rules, err := os.ReadFile(filepath.Join(baseline, RulesFile))
 	if err != nil {
@@ -56,7 +58,9 @@ func (r Runner) run(ctx context.Context, rules, into, mode string, settings ...s
 	if err := cmp.Or(refuse(rules), os.WriteFile(filepath.Join(into, RulesFile), []byte(rules), 0o600)); err != nil {
 		return report, err
 	}
-	// Without metadata, the same files give the same database. Of two settings AIDE takes the first, and its errors have the rules' own line numbers.
+	// The database has no metadata, so that the same files always give the same database. The settings are passed with
+	// --before for two reasons: AIDE uses the first value of an option that is set twice, and the line numbers in its
+	// errors still match the user's rules.
 	settings = append(settings, "database_out=file:"+DatabaseFile, "gzip_dbout=yes", "database_add_metadata=no", "database_attrs=E",
 		"log_level=warning", "report_level=list_entries", "report_format=json", "report_url=stdout", "root_prefix="+escape(cmp.Or(r.Root, "/")))
 	cmd := exec.CommandContext(ctx, r.Program, mode, "--config="+RulesFile, "--before="+strings.Join(settings, "\n")+"\n")
@@ -92,7 +96,7 @@ func tame(message string) string {
 	return text.Truncate(text.Printable(text.OneLine(message)), maxMessageBytes)
 }
 
-// head keeps the start of what is written to it.
+// head is a writer that keeps only the first bytes written to it.
 type head struct{ strings.Builder }
 
 func (h *head) Write(p []byte) (int, error) {

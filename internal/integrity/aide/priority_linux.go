@@ -7,16 +7,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The lowest level of the best-effort class. The idle class could starve a scan for ever.
+// Arguments of ioprio_set. ioprioLowest is the lowest level of the best-effort class. The idle class is not used,
+// because it could starve a scan forever.
 const ioprioProcess, ioprioLowest = 1, 2<<13 | 7
 
-// runGently runs the command at the lowest priority of processor and disk. A process inherits both
-// from the thread that starts it, and cannot raise them again, so that thread ends with the command.
+// runGently runs the command at the lowest CPU and I/O priority, and calls meanwhile while it runs. A process inherits
+// both priorities from the thread that starts it. That thread cannot raise them again, so it stays locked to its
+// goroutine and exits when the command ends.
 func runGently(cmd *exec.Cmd, meanwhile func()) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
-		// A sandbox that refuses either is no reason not to scan.
+		// Errors are ignored: the scan should run even in a sandbox that refuses these calls.
 		_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), 19)
 		_, _, _ = unix.Syscall(unix.SYS_IOPRIO_SET, ioprioProcess, 0, ioprioLowest)
 		err := cmd.Start()

@@ -11,26 +11,27 @@ import (
 )
 
 const (
-	// MaxPaths is the most that a list names.
+	// MaxPaths is the maximum number of paths in a FileList. Further files are only counted.
 	MaxPaths     = 50
 	maxPathBytes = 256
 	maxDepth     = 16
 )
 
-// Report is what one run has found.
+// Report is the result of one run of AIDE.
 type Report struct {
 	Files                   int64
 	Added, Changed, Removed v1alpha1.FileList
-	// Warning is the first that AIDE gave.
+	// Warning names a rule whose path the scanner cannot see. If there is no such rule, it is AIDE's first warning.
 	Warning string
 }
 
-// Clean holds if no file differs.
+// Clean reports whether no file was added, changed or removed.
 func (r Report) Clean() bool {
 	return r.Added.Count == 0 && r.Changed.Count == 0 && r.Removed.Count == 0
 }
 
-// ParseReport reads the JSON format token by token, so that its memory does not grow with the number of changes.
+// ParseReport parses AIDE's JSON report. It reads token by token, so that memory use does not grow
+// with the number of changes.
 func ParseReport(from io.Reader) (Report, error) {
 	var r Report
 	counted, d := false, json.NewDecoder(from)
@@ -61,7 +62,7 @@ func ParseReport(from io.Reader) (Report, error) {
 	return r, nil
 }
 
-// members calls read with each key of an object, to consume its value.
+// members reads a JSON object and calls read for each key. read must consume the key's value.
 func members(d *json.Decoder, read func(key string) error) error {
 	if token, err := d.Token(); err != nil || token != json.Delim('{') {
 		return errors.Join(errors.New("an object is missing"), err)

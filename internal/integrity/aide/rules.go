@@ -10,13 +10,15 @@ import (
 )
 
 var (
-	// An included file would be no part of the baseline's digest, and AIDE may run it. The scanner reads the one report.
+	// foreign matches the directives that rules may not contain. An included file would not be covered by the
+	// baseline's digest, and AIDE may execute it. report_url is refused because the scanner reads a single report.
 	foreign = regexp.MustCompile(`(?m)^\s*(@@(?:x_)?include|report_url)`)
-	// selection captures the part of a rule's path that is no pattern.
+	// selection captures the literal prefix of a rule's path, up to the first pattern character.
 	selection = regexp.MustCompile(`(?m)^\s*=?(/[\w/-]*)`)
 )
 
-// Normalize gives rules one form, however an editor has saved them.
+// Normalize converts rules to UTF-8 with Unix line endings and one final newline, so that they compare equal
+// however an editor saved them.
 func Normalize(rules string) string {
 	return strings.TrimRight(strings.ReplaceAll(string(text.Decode([]byte(rules))), "\r\n", "\n"), " \t\n") + "\n"
 }
@@ -28,7 +30,8 @@ func refuse(rules string) error {
 	return nil
 }
 
-// blindSpot warns of a rule for a directory that is not mounted, of which AIDE would say nothing.
+// blindSpot returns a warning for the first rule whose path the scanner cannot see, such as a directory that is not
+// mounted, or "" if there is no such rule. AIDE itself would not warn about it.
 func (r Runner) blindSpot(rules string) string {
 	for _, rule := range selection.FindAllStringSubmatch(rules, -1) {
 		if found, _ := filepath.Glob(filepath.Join(r.Root, rule[1]) + "*"); len(found) == 0 {

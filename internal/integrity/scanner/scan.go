@@ -15,7 +15,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// A scan turns one status into the next. It adds snapshots to the store, and removes none.
+// A scan computes the next status of a NodeIntegrity, by editing record in memory. It adds snapshots to the
+// store, but never removes any.
 type scan struct {
 	aide   aide.Runner
 	store  store
@@ -23,10 +24,11 @@ type scan struct {
 	now    time.Time
 }
 
-// run leaves the baseline, and all that was found before, as they are unless it has something to put in their place.
+// run scans the files and updates the status. It keeps the baseline and the changes found by earlier scans, unless it
+// has a newer result to replace them with.
 func (s scan) run(ctx context.Context) {
 	status := &s.record.Status
-	// The record may be new, and the host not.
+	// A new NodeIntegrity has no baseline in its status, but the host may still have one from before.
 	if status.Baseline == "" {
 		if status.Baseline = lo.FirstOrEmpty(s.store.history()); status.Baseline != "" && s.store.unaccepted() {
 			s.keep(v1alpha1.FileChanges{Unverified: true})
@@ -55,12 +57,14 @@ func (s scan) look(ctx context.Context) error {
 	case err != nil:
 		return err
 	case !intact && status.Baseline != "" && !lo.FromPtr(status.Earlier).BaselineSwapped:
-		// This is stored first, since a snapshot of unchanged files would put the baseline back. Another scan is then due.
+		// Store the swap in the status before taking a snapshot, because a snapshot of unchanged files would recreate
+		// the missing baseline. Resetting ObservedGeneration makes another scan due.
 		s.keep(v1alpha1.FileChanges{BaselineSwapped: true})
 		status.ObservedGeneration = 0
 		return nil
 	case updated && intact:
-		// New rules may be bad, and would leave the window for changes open.
+		// Rebuild with the old baseline's rules. The rules in the spec may be invalid, which would leave the rebuild
+		// pending, and all changes to the files would be accepted meanwhile.
 		if err = s.rebuild(ctx, s.store.rules(status.Baseline), false); err == nil && !verified {
 			s.keep(v1alpha1.FileChanges{Unverified: true})
 		}
@@ -68,7 +72,7 @@ func (s scan) look(ctx context.Context) error {
 	case updated || status.Baseline == "":
 		return s.rebuild(ctx, rules, false)
 	case !intact:
-		// There is nothing to compare with, and this is what a person could accept.
+		// There is no baseline to compare with. Take a snapshot, so that a person can accept it as the new baseline.
 		return s.snapshot(ctx, rules)
 	case s.store.rules(status.Baseline) != rules:
 		return s.rebuild(ctx, rules, true)
@@ -76,19 +80,21 @@ func (s scan) look(ctx context.Context) error {
 	return s.compare(ctx)
 }
 
-// keep notes something that only a person can clear.
+// keep adds changes to status.earlier, where they stay until a person accepts them.
 func (s scan) keep(changes v1alpha1.FileChanges) {
 	changes.Since = metav1.NewTime(s.now)
 	s.record.Status.Earlier = merge(s.record.Status.Earlier, &changes)
 }
 
-// rebuild carries what was found over. For new rules it compares by the old ones after the snapshot, so that no change falls between the two.
+// rebuild takes a snapshot with the given rules and makes it the baseline. Changes found so far move to status.earlier.
+// compare is set when the rules have changed: the files are then also compared with the old baseline, by the old rules.
+// That is done after the snapshot, so that no change can slip in between the two.
 func (s scan) rebuild(ctx context.Context, rules string, compare bool) error {
 	status := &s.record.Status
 	failure := s.snapshot(ctx, rules)
 	fresh := *status
 	if compare {
-		// Bad rules must not end the watch by the good ones.
+		// Compare even if the snapshot failed: invalid new rules must not stop the checks by the old rules.
 		failure = cmp.Or(failure, s.compare(ctx))
 	}
 	if failure != nil {
@@ -113,7 +119,8 @@ func (s scan) compare(ctx context.Context) error {
 		return err
 	}
 	status := &s.record.Status
-	// What was found before an update that went wrong would drown among that update's changes.
+	// Move changes that were found before a failed or overdue update to status.earlier. They would otherwise be lost
+	// among the files that the update changed.
 	if began := s.brokenUpdate(); began != nil && status.Changes != nil && !status.Changes.Since.After(began.Since.Time) {
 		status.Changes, status.Earlier = nil, merge(status.Earlier, status.Changes)
 	}
@@ -140,7 +147,8 @@ func (s scan) take(fill func(dir string) (aide.Report, error)) (aide.Report, err
 	return report, err
 }
 
-// accept makes the baseline of the very snapshot that the person was told of.
+// accept answers spec.acceptance. It makes the named snapshot the baseline only if that is still the latest snapshot
+// and is intact, so that a person accepts exactly the changes that they were shown.
 func (s scan) accept() error {
 	status, acceptance := &s.record.Status, s.record.Spec.Acceptance
 	intact, err := s.store.intact(acceptance.Snapshot)

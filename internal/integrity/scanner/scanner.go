@@ -1,4 +1,5 @@
-// Package scanner does on one node what its NodeIntegrity asks for, and writes the status.
+// Package scanner runs on one node. It scans the node's files as the spec of its NodeIntegrity asks, and writes
+// the results to the status.
 package scanner
 
 import (
@@ -24,23 +25,24 @@ import (
 )
 
 const (
-	// maxSplay spreads the first scans of a fleet, and those after a change of its settings.
+	// maxSplay is the maximum random delay before the first scan, and before a scan that follows a change of the spec.
+	// It keeps the nodes of a fleet from all scanning at once.
 	maxSplay = 30 * time.Second
-	// scanTimeout ends a scan that hangs on a dead mount.
+	// scanTimeout cancels a scan that hangs, for example on a dead mount.
 	scanTimeout = 6 * time.Hour
 )
 
-// Scanner is one node's. Do not copy it.
+// Scanner reconciles the NodeIntegrity of one node. It must not be copied.
 type Scanner struct {
-	// Client must have no cache.
+	// Client must read from the API server, not from a cache.
 	Client   client.Client
 	NodeName string
 	AIDE     aide.Runner
-	// StateDir is an absolute path, and has the baselines.
+	// StateDir is the absolute path of the directory that stores the snapshots, including the baselines.
 	StateDir string
 	Clock    clock.PassiveClock
 
-	// due is when the next scan is, for that generation of the record.
+	// due is the time of the next scan. generation is the NodeIntegrity's generation for which due was computed.
 	due        time.Time
 	generation int64
 
@@ -48,7 +50,8 @@ type Scanner struct {
 	cancel context.CancelFunc
 }
 
-// premises are what a scan begins under. It counts only if they still hold when it ends.
+// premises are the NodeIntegrity and the Node's update state at the start of a scan. The scan's result is discarded if
+// either has changed by the time it ends.
 type premises struct {
 	record *v1alpha1.NodeIntegrity
 	update integritystatus.UpdateState
@@ -59,7 +62,7 @@ func (p premises) same(other premises) bool {
 		equality.Semantic.DeepEqual(p.record.Status, other.record.Status)
 }
 
-// Reconcile takes as long as a scan does.
+// Reconcile answers a pending acceptance, or runs a scan if one is due. It blocks until the scan ends.
 func (s *Scanner) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	work, cancel := s.interruptible(ctx)
 	defer cancel()
@@ -101,7 +104,8 @@ func (s *Scanner) read(ctx context.Context) (premises, error) {
 	return premises{record, integritystatus.ReadUpdateState(node)}, nil
 }
 
-// untilDue has no wait where an update or a person waits for the scan.
+// untilDue returns the time until the next scan. It returns zero if the spec has changed and either announces an update
+// or asks for a new baseline, because an update or a person is then waiting for the scan.
 func (s *Scanner) untilDue(record *v1alpha1.NodeIntegrity) time.Duration {
 	spec, status, now := record.Spec, record.Status, s.Clock.Now()
 	asked := status.ObservedGeneration != record.Generation
@@ -110,7 +114,7 @@ func (s *Scanner) untilDue(record *v1alpha1.NodeIntegrity) time.Duration {
 	}
 	if s.due.IsZero() || s.generation != record.Generation {
 		interval := max(spec.Interval.Duration, time.Second)
-		// A time from the future would put scans off for ever.
+		// Limit ScanTime to now: a time in the future would postpone scans indefinitely.
 		regular := lo.Earliest(status.ScanTime.Time, now).Add(interval + rand.N(interval/5))
 		s.generation, s.due = record.Generation, now.Add(rand.N(min(interval/5, maxSplay)))
 		if !asked {
@@ -120,7 +124,8 @@ func (s *Scanner) untilDue(record *v1alpha1.NodeIntegrity) time.Duration {
 	return s.due.Sub(now)
 }
 
-// publish drops a result that an update, or a new order, has overtaken.
+// publish writes the status and then prunes the store. It discards the result instead if the NodeIntegrity or the
+// Node's update state has changed since the scan began.
 func (s *Scanner) publish(ctx context.Context, began premises, status v1alpha1.NodeIntegrityStatus) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		ended, err := s.read(ctx)
@@ -148,7 +153,7 @@ func (s *Scanner) interruptible(ctx context.Context) (context.Context, context.C
 	return ctx, s.cancel
 }
 
-// interrupt stops a scan whose result would be dropped.
+// interrupt cancels the running scan, if any. It is called when the scan's result would be discarded anyway.
 func (s *Scanner) interrupt() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -18,12 +18,12 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// CacheOptions keep a manager to the node's own two objects.
+// CacheOptions restricts a manager's cache to this node's Node and NodeIntegrity.
 func (s *Scanner) CacheOptions() cache.Options {
 	return cache.Options{DefaultFieldSelector: fields.OneTermEqualSelector("metadata.name", s.NodeName)}
 }
 
-// SetupWithManager runs the scanner.
+// SetupWithManager registers the scanner as a controller with the manager.
 func (s *Scanner) SetupWithManager(mgr manager.Manager) error {
 	wake := func(q watches.Queue) {
 		s.interrupt()

@@ -24,16 +24,17 @@ const (
 	draftPrefix = "draft-"
 )
 
-// A store is a folder on the host. Each snapshot has a folder there, named after its digest, and is never edited.
-// The file "baselines" lists the digests of those that are or were the baseline, the newest first.
-// The file "unaccepted" is there while the baseline covers a failure up. Later versions must read this form.
+// A store is the directory on the host that contains the snapshots. Later versions must be able to read its layout:
+//   - Each snapshot is a subdirectory named after its digest, and is never modified.
+//   - The file "baselines" lists the digests of the current and former baselines, newest first.
+//   - The file "unaccepted" exists while the baseline hides a failure that nobody has accepted.
 type store string
 
 func (s store) path(digest v1alpha1.Digest) string {
 	return filepath.Join(string(s), strings.Replace(filepath.Base(string(digest)), ":", "-", 1))
 }
 
-// add has fill make a snapshot, and keeps it.
+// add calls fill to write a snapshot to a temporary directory, and then stores the snapshot under its digest.
 func (s store) add(fill func(dir string) (aide.Report, error)) (v1alpha1.Digest, aide.Report, error) {
 	draft, err := os.MkdirTemp(string(s), draftPrefix)
 	if err != nil {
@@ -49,7 +50,8 @@ func (s store) add(fill func(dir string) (aide.Report, error)) (v1alpha1.Digest,
 		return "", report, err
 	}
 	if intact, _ := s.intact(digest); !intact {
-		// A power cut that took it back after the status had named it would look like a swap.
+		// Sync the snapshot to disk. If a power cut lost it after the status had named it, the
+		// baseline would look swapped.
 		if err = flush(draft, aide.RulesFile, aide.DatabaseFile, ""); err == nil {
 			err = cmp.Or(os.RemoveAll(s.path(digest)), os.Rename(draft, s.path(digest)), flush(string(s), ""))
 		}
@@ -70,11 +72,11 @@ func flush(dir string, names ...string) error {
 	return nil
 }
 
-// digestOf is the SHA-256 of what "sha256sum aide.db.gz rules" prints.
+// digestOf returns the digest of the snapshot in dir: the SHA-256 of the output of "sha256sum aide.db.gz rules".
 func digestOf(dir string) (v1alpha1.Digest, error) {
 	var listing []byte
 	for _, name := range []string{aide.DatabaseFile, aide.RulesFile} {
-		// Opening a pipe would block for ever.
+		// Accept only regular files: opening a named pipe would block forever.
 		if info, err := os.Lstat(filepath.Join(dir, name)); err != nil || !info.Mode().IsRegular() {
 			return "", fs.ErrNotExist
 		}
@@ -92,19 +94,19 @@ func digestOf(dir string) (v1alpha1.Digest, error) {
 	return v1alpha1.Digest(fmt.Sprintf("sha256:%x", sha256.Sum256(listing))), nil
 }
 
-// intact reports whether the snapshot is there, and is what its name says.
+// intact reports whether the snapshot exists and its content matches the digest.
 func (s store) intact(digest v1alpha1.Digest) (bool, error) {
 	found, err := digestOf(s.path(digest))
 	return err == nil && found == digest, lo.Ternary(errors.Is(err, fs.ErrNotExist), nil, err)
 }
 
-// rules is for a snapshot that is intact.
+// rules returns the rules stored in a snapshot. It ignores read errors, so the snapshot must be known to be intact.
 func (s store) rules(digest v1alpha1.Digest) string {
 	stored, _ := os.ReadFile(filepath.Join(s.path(digest), aide.RulesFile))
 	return string(stored)
 }
 
-// history leaves out what is no digest.
+// history returns the digests of the current and former baselines, newest first. It skips malformed entries.
 func (s store) history() []v1alpha1.Digest {
 	content, _ := os.ReadFile(filepath.Join(string(s), historyFile))
 	return lo.FilterMap(strings.Fields(string(content)), func(line string, _ int) (v1alpha1.Digest, bool) {
@@ -118,7 +120,7 @@ func (s store) unaccepted() bool {
 	return err == nil
 }
 
-// mark lets a failure outlive its record.
+// mark creates or removes the "unaccepted" file, so that a failure is remembered even if the NodeIntegrity is deleted.
 func (s store) mark(unaccepted bool) error {
 	switch marker := filepath.Join(string(s), markerFile); {
 	case unaccepted == s.unaccepted():
@@ -130,7 +132,8 @@ func (s store) mark(unaccepted bool) error {
 	}
 }
 
-// settle comes after the status is stored, and drops the snapshots that neither it nor the history names.
+// settle puts the status' baseline first in the history, followed by at most old former baselines. It then deletes the
+// snapshots that neither the status nor the history names. Call it only after the status has been stored.
 func (s store) settle(status v1alpha1.NodeIntegrityStatus, old int) error {
 	if status.Baseline == "" {
 		return nil

@@ -10,7 +10,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Failure returns the reason for which a person has to look at the node, or "".
+// Failure returns the reason why the node fails its integrity check and needs a person's attention,
+// or "" if it does not fail.
 func Failure(record *v1alpha1.NodeIntegrity) string {
 	switch status := record.Status; {
 	case lo.FromPtr(status.Earlier).BaselineSwapped:
@@ -27,7 +28,7 @@ func degraded(record *v1alpha1.NodeIntegrity) bool {
 	return record.Spec.Degraded != nil && !record.Spec.Degraded.Accepted
 }
 
-// FailureLines describes the failure, with at most that many paths in a line.
+// FailureLines describes the node's failure, with one line for each problem. paths limits the file paths in a line.
 func FailureLines(record *v1alpha1.NodeIntegrity, paths int) (lines []string) {
 	if degraded(record) {
 		lines = append(lines, UpdateName(record.Spec.Degraded.Update)+" was Degraded")
@@ -49,7 +50,8 @@ func FailureLines(record *v1alpha1.NodeIntegrity, paths int) (lines []string) {
 	return lines
 }
 
-// names escapes again, since the status comes from the very host that is in doubt.
+// names joins up to limit paths of the list. It escapes them although the scanner already does, because the status is
+// written by the host that may have been tampered with.
 func names(list v1alpha1.FileList, limit int) string {
 	shown := lo.Map(lo.Slice(list.Paths, 0, limit), func(path string, _ int) string { return text.Printable(path) })
 	if int64(len(shown)) < list.Count {

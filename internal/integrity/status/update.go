@@ -10,21 +10,23 @@ import (
 
 const machineConfigGroup = "machineconfiguration.openshift.io/"
 
-// MachineConfigPrefix begins the name of such an update.
+// MachineConfigPrefix is the prefix of the ID of an OpenShift MachineConfig update.
 const MachineConfigPrefix = "MachineConfig/"
 
-// States of OpenShift's daemon. It has others, which change no file.
+// States of OpenShift's machine config daemon. It has other states, in which it changes no files.
 const (
 	DaemonWorking  = "Working"
 	DaemonDone     = "Done"
 	DaemonDegraded = "Degraded"
 )
 
-// UpdateState is all that a Node says of updates.
+// UpdateState is what a Node's annotations say about planned updates to its files.
 type UpdateState struct {
-	// Current, Desired and Daemon are OpenShift's annotations. They are all there, or all empty.
+	// Current, Desired and Daemon are OpenShift's currentConfig, desiredConfig and state annotations. Either all three
+	// are set, or all are empty.
 	Current, Desired, Daemon string
-	// Maintenance names a request that has emptied the node, and has said that files will change.
+	// Maintenance is the update ID of a NodeMaintenance that has drained the node and has updatesFiles set. It is empty
+	// if there is no such NodeMaintenance.
 	Maintenance string
 }
 
@@ -44,22 +46,23 @@ func ReadUpdateState(node *corev1.Node) (s UpdateState) {
 	return s
 }
 
-// MachineConfig names the update to the desired one.
+// MachineConfig returns the ID of the update to the desired MachineConfig.
 func (s UpdateState) MachineConfig() string {
 	return MachineConfigPrefix + s.Desired
 }
 
-// Moved holds if the node has finished an update since the controller last looked.
+// Moved reports whether the node has finished an update that the controller has not yet recorded in the spec.
 func (s UpdateState) Moved(spec v1alpha1.NodeIntegritySpec) bool {
 	return s.Current != "" && spec.MachineConfig != "" && s.Current != spec.MachineConfig
 }
 
-// Applying holds while OpenShift may be writing files.
+// Applying reports whether OpenShift's machine config daemon may be writing files.
 func (s UpdateState) Applying(spec v1alpha1.NodeIntegritySpec) bool {
 	return s.Daemon == DaemonWorking && (s.Current != s.Desired || s.Moved(spec))
 }
 
-// Quiet holds while a scan would take an update for tampering. It does not wait for the controller's hold, which may be late.
+// Quiet reports whether scans must pause, because they would mistake an update for tampering. If the spec has a hold,
+// the hold decides. Otherwise the Node's annotations do, because the controller may be late in setting the hold.
 func (s UpdateState) Quiet(spec v1alpha1.NodeIntegritySpec) bool {
 	if spec.Hold != nil {
 		return !spec.Hold.Expired
