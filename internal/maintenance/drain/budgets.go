@@ -21,7 +21,7 @@ const maxMessageBytes = 512
 
 type budgets []policyv1.PodDisruptionBudget
 
-// Covers reports whether the budget selects the pod.
+// Covers reports whether the PodDisruptionBudget selects the pod.
 func Covers(b policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
 	selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
 	return err == nil && b.Namespace == pod.Namespace && selector.Matches(labels.Set(pod.Labels))
@@ -31,7 +31,8 @@ func (all budgets) covering(pod *corev1.Pod) budgets {
 	return lo.Filter(all, func(b policyv1.PodDisruptionBudget, _ int) bool { return Covers(b, pod) })
 }
 
-// Shielded holds for a pod that its NodeSet will let go by itself, once the node is cordoned and Slurm's jobs there have ended.
+// Shielded reports whether a NodeSet protects the pod from eviction. The NodeSet releases the pod by itself, once the
+// node is cordoned and the Slurm jobs there have ended.
 func Shielded(pod *corev1.Pod) bool {
 	return shield.Set(pod) != "" && pod.DeletionTimestamp.IsZero()
 }
@@ -48,16 +49,18 @@ func awaitsSlurm(pod *corev1.Pod) *v1alpha1.BlockingPod {
 	return blocker(pod, v1alpha1.ReasonSlurmDrain, text.Truncate(message, 2*maxMessageBytes), shield.BudgetName(shield.Set(pod)))
 }
 
-// foresee returns a refusal that is not worth asking for. The server answers that of several
-// budgets with an error that names none, and has the client wait for one that is not counted.
+// foresee returns a blocker if the pod's eviction should not even be requested, and otherwise nil. The receiver is the
+// PodDisruptionBudgets that select the pod. If there are several, the API server would return an error that names none
+// of them. If a budget's status is out of date, the API server would make the client wait and retry.
 func (all budgets) foresee(pod *corev1.Pod) *v1alpha1.BlockingPod {
 	names := lo.Map(all, func(b policyv1.PodDisruptionBudget, _ int) string { return b.Name })
 	slices.Sort(names)
 	switch {
-	// The server would evict a pod with one container that has not started, though its slurmd has.
+	// Check the shield first. The API server would evict a pod that is Pending because one container has not started,
+	// even though its slurmd is running.
 	case all.haveShieldOf(pod):
 		return awaitsSlurm(pod)
-	// No budget protects a pod that has not started.
+	// PodDisruptionBudgets do not protect Pending pods.
 	case pod.Status.Phase == corev1.PodPending || len(all) == 0:
 	case len(all) > 1:
 		return blocker(pod, v1alpha1.ReasonSeveralBudgets,
@@ -68,7 +71,7 @@ func (all budgets) foresee(pod *corev1.Pod) *v1alpha1.BlockingPod {
 	return nil
 }
 
-// explain turns the server's refusal into a blocker.
+// explain turns the error from a refused eviction or delete into a blocker.
 func (all budgets) explain(pod *corev1.Pod, err error) *v1alpha1.BlockingPod {
 	if len(all) != 1 || !apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause) {
 		return blocker(pod, v1alpha1.ReasonEvictionRefused, text.Truncate(text.OneLine(err.Error()), maxMessageBytes))

@@ -1,5 +1,5 @@
-// Package drain moves pods off a node one round at a time, and says what holds each that stays.
-// It never waits for a pod: the caller comes back for another round.
+// Package drain evicts pods from a node in rounds, and reports what blocks each pod that stays. It never waits for a
+// pod: the caller requeues and runs another round.
 package drain
 
 import (
@@ -18,10 +18,11 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// overdue is how long past its grace period a pod may take to go before it counts as stuck.
+// overdue is how long a terminating pod may outlast its grace period before it counts as stuck.
 const overdue = 30 * time.Second
 
-// PodsOn returns the node's pods, by namespace and name. A cache needs an index of spec.nodeName for it.
+// PodsOn returns the node's pods, sorted by namespace and name. If reader is a cache, it needs
+// an index on spec.nodeName.
 func PodsOn(ctx context.Context, reader client.Reader, node string) ([]*corev1.Pod, error) {
 	var list corev1.PodList
 	if err := reader.List(ctx, &list, client.MatchingFields{"spec.nodeName": node}); err != nil {
@@ -34,15 +35,15 @@ func PodsOn(ctx context.Context, reader client.Reader, node string) ([]*corev1.P
 	return pods, nil
 }
 
-// MustLeave is false for a DaemonSet's pod and a mirror pod, which belong to the node,
-// and for a finished one, whose eviction would only lose its logs.
+// MustLeave reports whether a drain has to evict the pod. It returns false for DaemonSet pods and mirror pods, which
+// belong to the node, and for finished pods, whose eviction would only lose their logs.
 func MustLeave(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	return (owner == nil || owner.Kind != "DaemonSet") && !metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) &&
 		pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
 }
 
-// stuck returns what holds a deleted pod, or nil while that has time left.
+// stuck returns the blocker for a terminating pod that is overdue, or nil if the pod still has time.
 func stuck(pod *corev1.Pod, now time.Time) *v1alpha1.BlockingPod {
 	switch {
 	case now.Before(pod.DeletionTimestamp.Add(overdue)):

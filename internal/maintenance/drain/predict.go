@@ -11,8 +11,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Predict returns what a round would find to hold the pod, for a caller that may only read.
-// It cannot know what an admission webhook would say.
+// Predict returns the blocker that a [Round] would report for the pod, or nil. It attempts no eviction, so it suits a
+// caller with read-only access, but it cannot know whether an admission webhook would refuse.
 func Predict(pod *corev1.Pod, all []policyv1.PodDisruptionBudget, now time.Time) *v1alpha1.BlockingPod {
 	if !pod.DeletionTimestamp.IsZero() {
 		return stuck(pod, now)
@@ -30,7 +30,8 @@ func Predict(pod *corev1.Pod, all []policyv1.PodDisruptionBudget, now time.Time)
 	return exhausted(pod, covering[0])
 }
 
-// waived holds for a pod that is not Ready, and that Kubernetes lets go without using up its budget.
+// waived reports whether the pod is not Ready, and Kubernetes would evict it without using up one of the
+// PodDisruptionBudget's allowed disruptions.
 func waived(pod *corev1.Pod, b policyv1.PodDisruptionBudget) bool {
 	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue

@@ -17,22 +17,22 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// inFlight bounds a round's evictions at a time.
+// inFlight is the maximum number of concurrent evictions in a Round.
 const inFlight = 8
 
-// A Round asks each pod to leave, once.
+// A Round makes one attempt to evict each of a list of pods.
 type Round struct {
 	Client client.Client
-	// Reader supplies disruption budgets.
+	// Reader is used to list PodDisruptionBudgets.
 	Reader client.Reader
 	Now    time.Time
-	// DryRun has the server judge each eviction, and carry out none.
+	// DryRun sends each eviction as a server-side dry run, so that no pod is removed.
 	DryRun bool
 	// Force deletes a pod whose eviction is refused. It still gets its grace period.
 	Force bool
 }
 
-// Outcome is what a round did, in the order of its pods.
+// Outcome is the result of a Round. Each list is in the order of the pods passed to Run.
 type Outcome struct {
 	Evicted, Forced []*corev1.Pod
 	Blockers        []v1alpha1.BlockingPod
@@ -43,7 +43,7 @@ type fate struct {
 	blocker         *v1alpha1.BlockingPod
 }
 
-// Run lets no pod's failure keep another from leaving.
+// Run tries to evict each of the pods. A failure for one pod does not block the others.
 func (r Round) Run(ctx context.Context, pods []*corev1.Pod) (out Outcome) {
 	var running errgroup.Group
 	running.SetLimit(inFlight)
@@ -62,7 +62,8 @@ func (r Round) Run(ctx context.Context, pods []*corev1.Pod) (out Outcome) {
 		}
 		read := budgetsOf[pod.Namespace]
 		running.Go(func() error {
-			// Budgets only name the cause. The server enforces them whether or not they can be read.
+			// A failed list is ignored. The PodDisruptionBudgets are only needed to explain a refusal: the API server
+			// enforces them in any case.
 			all, _ := read()
 			fates[i] = r.remove(ctx, pod, all.covering(pod))
 			return nil
@@ -76,7 +77,7 @@ func (r Round) Run(ctx context.Context, pods []*corev1.Pod) (out Outcome) {
 }
 
 func (r Round) remove(ctx context.Context, pod *corev1.Pod, covering budgets) fate {
-	// With the UID, a pod that has taken its name on another node is safe.
+	// The UID precondition protects a replacement pod with the same name on another node.
 	only := metav1.NewUIDPreconditions(string(pod.UID))
 	refusal := covering.foresee(pod)
 	if refusal == nil {
@@ -102,7 +103,7 @@ func (r Round) remove(ctx context.Context, pod *corev1.Pod, covering budgets) fa
 	return fate{blocker: covering.explain(pod, fmt.Errorf("it cannot be deleted either: %w", err))}
 }
 
-// moot holds when the pod is gone or has changed, which the next round will see.
+// moot reports whether the error means that the pod is gone or has changed. The next round will see its new state.
 func moot(err error) bool {
 	return apierrors.IsNotFound(err) || apierrors.IsConflict(err)
 }

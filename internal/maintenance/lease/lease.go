@@ -1,4 +1,4 @@
-// Package lease takes the Lease by which controllers agree on who may take a node out of service.
+// Package lease manages the per-node Lease that controllers use to agree on who may take a node out of service.
 package lease
 
 import (
@@ -17,22 +17,24 @@ import (
 )
 
 const (
-	// renewalsPerTerm leaves most of a term for an outage of the controller.
+	// renewalsPerTerm is how often a Lease is renewed within its duration. Renewing this early leaves most of the
+	// duration to cover an outage of the controller.
 	renewalsPerTerm = 12
-	// skew is how far ahead another holder's clock may be. A lease that was renewed later than that is void.
+	// skew is how far ahead another holder's clock may be. A Lease whose renewTime is further in
+	// the future counts as free.
 	skew = time.Minute
 )
 
-// Locker takes and releases nodes' leases. Every write is conditional on what it read.
+// Locker acquires and releases the Leases of nodes. Every write is conditional on the resourceVersion that was read.
 type Locker struct {
 	Writer client.Writer
-	// Reader must not be a cache, or a lease that was taken away would still look ours.
+	// Reader must not be a cache, or a Lease that another holder has taken over could still appear to be ours.
 	Reader                    client.Reader
 	Namespace, Prefix, Holder string
 	Term                      time.Duration
 }
 
-// TakenError says who else holds a lease.
+// TakenError is returned when someone else holds a node's Lease.
 type TakenError struct {
 	Lease  client.ObjectKey
 	Holder string
@@ -42,12 +44,12 @@ func (e *TakenError) Error() string {
 	return fmt.Sprintf("%s holds lease %s; it is free once that holder releases it or stops renewing it", e.Holder, e.Lease)
 }
 
-// Key names a node's lease.
+// Key returns the namespace and name of the node's Lease.
 func (l Locker) Key(node string) client.ObjectKey {
 	return client.ObjectKey{Namespace: l.Namespace, Name: l.Prefix + node}
 }
 
-// Holder returns who holds the lease, or "" if anyone may take it.
+// Holder returns the Lease's current holder, or "" if anyone may acquire the Lease.
 func Holder(spec coordinationv1.LeaseSpec, now time.Time) string {
 	term := time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0)) * time.Second
 	if spec.RenewTime == nil || spec.RenewTime.After(now.Add(skew)) || !now.Before(spec.RenewTime.Add(term)) {
@@ -56,13 +58,14 @@ func Holder(spec coordinationv1.LeaseSpec, now time.Time) string {
 	return ptr.Deref(spec.HolderIdentity, "")
 }
 
-// Check returns a *TakenError if Hold would, and writes nothing.
+// Check returns a *TakenError if someone else holds the node's Lease. Unlike Hold, it writes nothing.
 func (l Locker) Check(ctx context.Context, node string, now time.Time) error {
 	_, err := l.available(ctx, node, now)
 	return err
 }
 
-// available returns the lease unless another holds it. One that does not exist has no resourceVersion.
+// available returns the node's Lease, or a *TakenError if someone else holds it. If the Lease does not exist, it
+// returns a new object with no resourceVersion.
 func (l Locker) available(ctx context.Context, node string, now time.Time) (*coordinationv1.Lease, error) {
 	lease, err := l.read(ctx, node)
 	if holder := Holder(lease.Spec, now); holder != "" && holder != l.Holder {
@@ -80,7 +83,7 @@ func (l Locker) read(ctx context.Context, node string) (*coordinationv1.Lease, e
 	return lease, nil
 }
 
-// Hold takes the node's lease, or renews it if that is due.
+// Hold acquires the node's Lease, or renews it if a renewal is due. It returns a *TakenError if someone else holds it.
 func (l Locker) Hold(ctx context.Context, node *corev1.Node, now time.Time) error {
 	lease, err := l.available(ctx, node.Name, now)
 	if err != nil {
@@ -119,7 +122,7 @@ func (l Locker) create(ctx context.Context, lease *coordinationv1.Lease) error {
 	return l.Writer.Create(ctx, lease)
 }
 
-// Release deletes the node's lease, unless that names another holder.
+// Release deletes the node's Lease if its holderIdentity is l.Holder.
 func (l Locker) Release(ctx context.Context, node string) error {
 	lease, err := l.read(ctx, node)
 	if err != nil || ptr.Deref(lease.Spec.HolderIdentity, "") != l.Holder {

@@ -1,4 +1,6 @@
-// Package shield reads what a NodeSet has put on its pods, for those who evict pods or explain them.
+// Package shield reads the label and the annotation that a NodeSet puts on its pods. A NodeSet "shields" a pod from
+// eviction with a PodDisruptionBudget until Slurm has drained the pod's Slurm node. The package is for code that evicts
+// pods, or explains why they stay.
 package shield
 
 import (
@@ -12,17 +14,18 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// BudgetName is that of the disruption budget with which a set shields its pods.
+// BudgetName returns the name of the PodDisruptionBudget that shields the pods of the named NodeSet.
 func BudgetName(set string) string {
 	return set + "-shield"
 }
 
-// Set returns the name of the set that shields the pod, if one does.
+// Set returns the name of the NodeSet that shields the pod, or "" if the pod is not shielded.
 func Set(pod *corev1.Pod) string {
 	return pod.Labels[v1alpha1.ShieldLabel]
 }
 
-// Drain returns the pod's, which is empty if it has none.
+// Drain returns the state of the Slurm drain from the pod's annotation. It returns the zero value if the
+// annotation is missing or malformed.
 func Drain(pod *corev1.Pod) (drain v1alpha1.SlurmDrain) {
 	if json.Unmarshal([]byte(pod.Annotations[v1alpha1.SlurmDrainAnnotation]), &drain) != nil {
 		return v1alpha1.SlurmDrain{}
@@ -30,7 +33,7 @@ func Drain(pod *corev1.Pod) (drain v1alpha1.SlurmDrain) {
 	return drain
 }
 
-// Describe says what a drain waits for.
+// Describe returns a message that says what a Slurm drain is waiting for.
 func Describe(drain v1alpha1.SlurmDrain) string {
 	node := "Slurm node " + drain.SlurmNode
 	switch {
@@ -46,7 +49,8 @@ func Describe(drain v1alpha1.SlurmDrain) string {
 	return node + " runs " + strings.Join(Jobs(drain, func(end time.Time) string { return end.UTC().Format(time.RFC3339) }), ", ")
 }
 
-// Jobs describes each that the drain names, and counts the rest.
+// Jobs returns a description of each job that the drain lists, followed by "N more" if it waits for other jobs too.
+// format formats a job's end time.
 func Jobs(drain v1alpha1.SlurmDrain, format func(time.Time) string) (jobs []string) {
 	for _, job := range drain.Jobs {
 		end := "no end time"

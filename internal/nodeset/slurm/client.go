@@ -19,11 +19,12 @@ import (
 	"github.com/slipway-sh/slipway/internal/text"
 )
 
-// DefaultVersion is that of Slurm 24.11.
+// DefaultVersion is the REST API version of Slurm 24.11.
 const DefaultVersion = "v0.0.42"
 
 const (
-	// timeout outlasts the nine seconds that slurmrestd takes to give up on slurmctld, so that its own error arrives.
+	// timeout is longer than the nine seconds that slurmrestd waits for slurmctld, so that the caller gets
+	// slurmrestd's error and not a timeout.
 	timeout = 20 * time.Second
 	// maxReplyBytes has room for tens of thousands of jobs, each of which takes some kilobytes.
 	maxReplyBytes = 256 << 20
@@ -35,8 +36,8 @@ type Client struct {
 	URL, Version, Token string
 }
 
-// NewHTTP returns a client that trusts these authorities, or the system's if there are none.
-// It follows no redirect, which would carry the token elsewhere.
+// NewHTTP returns an HTTP client that trusts the given PEM CA certificates, or the system's if authorities is empty.
+// The client does not follow redirects, because a redirect would send the token elsewhere.
 func NewHTTP(authorities []byte) (*http.Client, error) {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute}
 	if len(authorities) > 0 {
@@ -60,19 +61,20 @@ type reply struct {
 	} `json:"errors"`
 }
 
-// Nodes returns all of them.
+// Nodes lists all Slurm nodes.
 func (c Client) Nodes(ctx context.Context) ([]Node, error) {
 	r, err := c.call(ctx, http.MethodGet, "nodes/", nil)
 	return listed("nodes", r.Nodes, err)
 }
 
-// Jobs returns all that slurmctld remembers, also those that wait or have ended.
+// Jobs lists all jobs that slurmctld remembers, including pending and finished jobs.
 func (c Client) Jobs(ctx context.Context) ([]Job, error) {
 	r, err := c.call(ctx, http.MethodGet, "jobs/", nil)
 	return listed("jobs", r.Jobs, err)
 }
 
-// listed tells an empty list from none. Only the first means that there is nothing.
+// listed returns the list from a reply. A reply without the list is an error: only an empty list means that
+// there are no nodes or jobs.
 func listed[T Node | Job](what string, list *[]T, err error) ([]T, error) {
 	if err == nil && list == nil {
 		err = errors.New("the reply has no list of them")
@@ -88,12 +90,12 @@ type update struct {
 	Reason string   `json:"reason,omitempty"`
 }
 
-// Drain keeps new jobs off the node. It overwrites the node's reason.
+// Drain stops Slurm from starting new jobs on the node. It overwrites the node's reason.
 func (c Client) Drain(ctx context.Context, node, reason string) error {
 	return c.update(ctx, "draining", node, update{State: []string{"DRAIN"}, Reason: reason})
 }
 
-// Undrain lifts a drain. Unlike a resume, it can be repeated, and leaves a node that is down so.
+// Undrain clears the node's DRAIN flag. Unlike Slurm's RESUME, it can be repeated, and a node that is down stays down.
 func (c Client) Undrain(ctx context.Context, node string) error {
 	return c.update(ctx, "undraining", node, update{State: []string{"UNDRAIN"}})
 }
@@ -126,7 +128,7 @@ func (c Client) call(ctx context.Context, method, path string, body []byte) (r r
 	}
 	defer response.Body.Close()
 
-	// No other part of a body is shown: the URL is a user's, and may be that of anything.
+	// Errors quote only the body's "errors" field, because the URL is set by a user and could point at any service.
 	malformed := json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes)).Decode(&r)
 	switch code := response.StatusCode; {
 	case code == http.StatusUnauthorized || code == http.StatusNetworkAuthenticationRequired:

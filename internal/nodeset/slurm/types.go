@@ -6,14 +6,14 @@ import (
 	"time"
 )
 
-// Number is how the API gives a time or a limit.
+// Number is the form in which Slurm's API returns a timestamp or a limit.
 type Number struct {
 	Set      bool  `json:"set"`
 	Infinite bool  `json:"infinite"`
 	Number   int64 `json:"number"`
 }
 
-// Time is zero for one that is not set.
+// Time converts a Unix timestamp to a time. It returns the zero time if the number is unset, infinite or not positive.
 func (n Number) Time() time.Time {
 	if !n.Set || n.Infinite || n.Number <= 0 {
 		return time.Time{}
@@ -21,64 +21,66 @@ func (n Number) Time() time.Time {
 	return time.Unix(n.Number, 0)
 }
 
-// States is a base state, and flags.
+// States is the state of a Slurm node or job: a base state, and any flags.
 type States []string
 
-// Has reports whether any of these is among them.
+// Has reports whether s contains any of the wanted states.
 func (s States) Has(wanted ...string) bool {
 	return slices.ContainsFunc(s, func(state string) bool { return slices.Contains(wanted, state) })
 }
 
-// Node is a slurmd, as slurmctld knows it.
+// Node is a Slurm node, that is, one slurmd as slurmctld knows it.
 type Node struct {
 	Name     string `json:"name"`
 	Hostname string `json:"hostname"`
 	Address  string `json:"address"`
 	State    States `json:"state"`
-	// Reason outlasts the drain that it was given for.
+	// Reason is the text given with a drain. It can still be set after the drain has ended.
 	Reason        string `json:"reason"`
 	AllocatedCPUs int    `json:"alloc_cpus"`
 	Started       Number `json:"slurmd_start_time"`
 }
 
-// Draining holds from a drain until it is lifted, with or without jobs.
+// Draining reports whether the node has the DRAIN flag, whether or not it still runs jobs.
 func (n Node) Draining() bool {
 	return n.State.Has("DRAIN")
 }
 
-// Down holds for a node that gets no job until it comes back.
+// Down reports whether the node is DOWN or FUTURE, and so gets no jobs until it comes back.
 func (n Node) Down() bool {
 	return n.State.Has("DOWN", "FUTURE")
 }
 
-// Lost holds for a node that Slurm itself has marked down, and gives jobs again as soon as it answers.
+// Lost reports whether Slurm itself has marked the node down for not responding. Slurm gives such a node jobs
+// again as soon as it responds.
 func (n Node) Lost() bool {
 	return n.State.Has("DOWN") && strings.HasPrefix(n.Reason, "Not responding")
 }
 
-// Busy holds unless the state rules a job out, so also for a state that is not known here.
+// Busy reports whether the node may be running a job. A state that this package does not recognize counts as busy.
 func (n Node) Busy() bool {
 	return n.AllocatedCPUs > 0 || n.State.Has("ALLOCATED", "MIXED", "COMPLETING") || !n.State.Has("IDLE", "DOWN", "FUTURE", "UNKNOWN")
 }
 
-// Job is one of any state.
+// Job is a Slurm job, in any state.
 type Job struct {
 	ID    int64  `json:"job_id"`
 	Name  string `json:"name"`
 	User  string `json:"user_name"`
 	State States `json:"job_state"`
-	// Nodes is a host list.
+	// Nodes is the job's nodes as a Slurm host list. See [Expand].
 	Nodes     string `json:"nodes"`
 	EndTime   Number `json:"end_time"`
 	TimeLimit Number `json:"time_limit"`
 }
 
-// Active holds for a job that has processes on its nodes, or is about to.
+// Active reports whether the job has processes on its nodes, or is about to.
 func (j Job) Active() bool {
 	return j.State.Has("RUNNING", "SUSPENDED", "COMPLETING", "CONFIGURING")
 }
 
-// End is zero where it is not known. Slurm gives a job without a limit a year, and a suspended one's clock stands still.
+// End returns the job's end time, or the zero time if that is unknown. It is unknown for a job with no time limit,
+// which Slurm shows as ending in a year, and for a suspended job, whose clock is stopped.
 func (j Job) End() time.Time {
 	if j.TimeLimit.Infinite || j.State.Has("SUSPENDED") {
 		return time.Time{}
