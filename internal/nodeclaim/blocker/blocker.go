@@ -1,5 +1,5 @@
-// Package blocker decides what keeps a node from being initialized. The lifecycle
-// acts on its answers and the kubectl plugin shows them, so the two cannot disagree.
+// Package blocker determines what keeps a NodeClaim's Node from being initialized. Both the lifecycle controller and
+// the kubectl plugin use it, so that they cannot disagree.
 package blocker
 
 import (
@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Condition reasons that are part of Karpenter's contract.
+// Reasons of NodeClaim conditions. They are part of Karpenter's contract.
 const (
 	AwaitingReconciliation = "AwaitingReconciliation"
 	NodeNotFound           = "NodeNotFound"
@@ -23,22 +23,24 @@ const (
 	DRANotPublished        = "DRADriverPoolsNotPublished"
 )
 
-// Blocker is one thing that is awaited.
+// Blocker is one thing that a NodeClaim's initialization is waiting for.
 type Blocker struct {
 	Reason, Message string
-	// Taint is the Node's own, if one is at fault. Name is that of a resource or a driver.
+	// Taint points to the blocking taint in the Node's spec, if the blocker is a taint. Name is the name of the
+	// resource or DRA driver, if the blocker is one of those.
 	Taint *corev1.Taint
 	Name  string
 }
 
-// Describe makes the message of a claim's Initialized condition.
+// Describe joins the blockers' messages into the message of a NodeClaim's Initialized condition.
 func Describe(node string, messages []string) string {
 	return "node " + node + ": " + strings.Join(messages, "; ")
 }
 
 var ownMessage = regexp.MustCompile(`^(the kubelet does not report Ready.*|(startup|ephemeral) taint \S+ has not been removed|resource \S+ .* allocatable|DRA driver \S+ has published no complete pool)$`)
 
-// Foreign returns what an importer's checks have added to such a message. Only their controller can run those.
+// Foreign takes a message built by [Describe], and returns the parts that come from custom initialization checks. Only
+// the controller that embeds the lifecycle can run those checks, so the message is the only source for them.
 func Foreign(node, description string) string {
 	messages, described := strings.CutPrefix(description, Describe(node, nil))
 	if !described {
@@ -49,7 +51,8 @@ func Foreign(node, description string) string {
 
 var shortMessage = regexp.MustCompile(`resource \S+ has \S+ of \S+ allocatable`)
 
-// SaysShort reports whether such a message comes from a controller that is strict about resources.
+// SaysShort reports whether a message built by [Describe] says that a resource is allocatable, but in too small a
+// quantity. Only a controller with strict resource checks writes that.
 func SaysShort(description string) bool {
 	return shortMessage.MatchString(description)
 }

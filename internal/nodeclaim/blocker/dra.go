@@ -12,7 +12,8 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 )
 
-// Drivers lists each that the scheduler counted on, and that has not published the Node's devices.
+// Drivers returns a blocker for each DRA driver that the scheduler counted on for the NodeClaim, and that has not yet
+// published a complete pool of ResourceSlices for the Node.
 func Drivers(node *corev1.Node, claim *v1.NodeClaim, all []resourcev1.ResourceSlice) (blockers []Blocker) {
 	for _, driver := range RequestedDrivers(claim) {
 		published := lo.Filter(all, func(s resourcev1.ResourceSlice, _ int) bool {
@@ -25,12 +26,12 @@ func Drivers(node *corev1.Node, claim *v1.NodeClaim, all []resourcev1.ResourceSl
 	return blockers
 }
 
-// RequestedDrivers returns the DRA drivers that the claim waits for.
+// RequestedDrivers returns the DRA drivers that the NodeClaim waits for, as listed in its annotation.
 func RequestedDrivers(claim *v1.NodeClaim) []string {
 	return lo.Uniq(strings.Fields(strings.ReplaceAll(claim.Annotations[v1.DRADriversAnnotationKey], ",", " ")))
 }
 
-// localTo accepts both ways in which a driver ties a slice to a Node.
+// localTo reports whether the ResourceSlice belongs to the Node, by spec.nodeName or by an owner reference.
 func localTo(slice *resourcev1.ResourceSlice, nodeName string) bool {
 	return lo.FromPtr(slice.Spec.NodeName) == nodeName ||
 		slices.ContainsFunc(slice.OwnerReferences, func(o metav1.OwnerReference) bool {
@@ -38,8 +39,8 @@ func localTo(slice *resourcev1.ResourceSlice, nodeName string) bool {
 		})
 }
 
-// anyPoolComplete reports whether some pool has, in its newest generation, as
-// many slices as that generation announces.
+// anyPoolComplete reports whether, for at least one resource pool, all ResourceSlices of its newest
+// generation have been published.
 func anyPoolComplete(published []resourcev1.ResourceSlice) bool {
 	pools := lo.Map(published, func(s resourcev1.ResourceSlice, _ int) resourcev1.ResourcePool { return s.Spec.Pool })
 	for _, parts := range lo.GroupBy(pools, func(p resourcev1.ResourcePool) string { return p.Name }) {

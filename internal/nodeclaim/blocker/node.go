@@ -15,8 +15,9 @@ import (
 	"github.com/slipway-sh/slipway/internal/kube/taint"
 )
 
-// OnNode lists what the Node itself shows. The order is stable, because a
-// message that changed from pass to pass would be written each time.
+// OnNode returns the blockers that can be seen on the Node object: readiness, taints and resources. With strict, an
+// extended resource also blocks if less is allocatable than requested. The order is stable, because a condition message
+// that changed between reconciles would cause a write each time.
 func OnNode(node *corev1.Node, claim *v1.NodeClaim, strict bool) []Blocker {
 	var blockers []Blocker
 	if ready := nodeutils.GetCondition(node, corev1.NodeReady); ready.Status != corev1.ConditionTrue {
@@ -44,8 +45,8 @@ func OnNode(node *corev1.Node, claim *v1.NodeClaim, strict bool) []Blocker {
 	return blockers
 }
 
-// shortResources finds devices of which some have registered, but too few. CPU and
-// memory are left out: a request for those rests on an estimate of the machine.
+// shortResources returns a blocker for each extended resource that is allocatable, but in a smaller quantity than the
+// NodeClaim requests. CPU and memory are not checked, because their requests are based on an estimate of the machine.
 func shortResources(node *corev1.Node, claim *v1.NodeClaim) []Blocker {
 	var blockers []Blocker
 	for _, name := range slices.Sorted(maps.Keys(claim.Spec.Resources.Requests)) {
@@ -58,7 +59,7 @@ func shortResources(node *corev1.Node, claim *v1.NodeClaim) []Blocker {
 	return blockers
 }
 
-// StartupTaints returns those of the claim's that the Node has, in the claim's order.
+// StartupTaints returns the NodeClaim's startup taints that are still on the Node, in the NodeClaim's order.
 func StartupTaints(node *corev1.Node, claim *v1.NodeClaim) []*corev1.Taint {
 	if claim == nil {
 		return nil
@@ -72,7 +73,7 @@ func StartupTaints(node *corev1.Node, claim *v1.NodeClaim) []*corev1.Taint {
 	return present
 }
 
-// EphemeralTaints returns those that Karpenter expects to pass by themselves.
+// EphemeralTaints returns the Node's taints that Karpenter expects to go away by themselves.
 func EphemeralTaints(node *corev1.Node) []*corev1.Taint {
 	var present []*corev1.Taint
 	for at := range node.Spec.Taints {
@@ -83,7 +84,8 @@ func EphemeralTaints(node *corev1.Node) []*corev1.Taint {
 	return present
 }
 
-// MissingResources goes by allocatable and not by capacity, as the scheduler does.
+// MissingResources returns the resources that the NodeClaim requests and of which the Node has none, sorted by name.
+// Like the scheduler, it looks at allocatable and not at capacity.
 func MissingResources(node *corev1.Node, claim *v1.NodeClaim) []corev1.ResourceName {
 	if claim == nil {
 		return nil
@@ -98,7 +100,7 @@ func MissingResources(node *corev1.Node, claim *v1.NodeClaim) []corev1.ResourceN
 	return missing
 }
 
-// NoSingleNode explains a lookup that found no Node, or several.
+// NoSingleNode returns the message for a NodeClaim whose providerID matches no Node, or several Nodes.
 func NoSingleNode(claim *v1.NodeClaim, nodes []*corev1.Node) string {
 	switch {
 	case claim.Status.ProviderID == "":

@@ -11,21 +11,22 @@ import (
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 )
 
-// ConditionRebooting is Karpenter's from v1.15, which has a constant that v1.14 lacks.
+// ConditionRebooting is a NodeClaim condition that Karpenter sets from v1.15. It is declared here because
+// v1.14 has no constant for it.
 const ConditionRebooting = "Rebooting"
 
-// Condition returns the claim's condition of that type, or an empty one.
+// Condition returns the NodeClaim's condition of the given type, or the zero value if there is no such condition.
 func Condition(claim *v1.NodeClaim, conditionType string) status.Condition {
 	found, _ := lo.Find(claim.Status.Conditions, func(c status.Condition) bool { return c.Type == conditionType })
 	return found
 }
 
-// Start returns the time from which the wait for a condition counts.
+// Start returns when the NodeClaim began to wait for the awaited condition. The timeout counts from this time.
 func Start(claim *v1.NodeClaim, awaited string) time.Time {
 	at := func(conditionType string) time.Time { return Condition(claim, conditionType).LastTransitionTime.Time }
 	switch awaited {
 	case v1.ConditionTypeRegistered:
-		// Counting from the launch keeps a slow one from using up the time to register.
+		// Count from the end of the launch, so that a slow launch does not use up the registration timeout.
 		return lo.Latest(at(v1.ConditionTypeLaunched), at(awaited))
 	case v1.ConditionTypeInitialized:
 		return at(v1.ConditionTypeRegistered)
@@ -33,19 +34,21 @@ func Start(claim *v1.NodeClaim, awaited string) time.Time {
 	return at(awaited)
 }
 
-// EverInitialized also knows a claim whose condition was reset, as a reboot does.
+// EverInitialized reports whether the NodeClaim is Initialized or has been before. A reboot, for
+// example, resets the condition.
 func EverInitialized(claim *v1.NodeClaim) bool {
 	initialized := Condition(claim, v1.ConditionTypeInitialized)
 	return initialized.IsTrue() || Condition(claim, ConditionRebooting).Type != "" ||
 		initialized.LastTransitionTime.After(Start(claim, v1.ConditionTypeInitialized))
 }
 
-// InUse holds for a Node that the initialization deadline spares.
+// InUse reports whether the Node has the initialized label or runs a workload pod. The initialization deadline does
+// not apply to such a Node.
 func InUse(node *corev1.Node, pods []*corev1.Pod) bool {
 	return node.Labels[v1.NodeInitializedLabelKey] == "true" || slices.ContainsFunc(pods, isWorkload)
 }
 
-// isWorkload leaves out the pods that every node has: DaemonSets' and static ones.
+// isWorkload returns false for finished pods, and for the pods that every node has: DaemonSet pods and static pods.
 func isWorkload(pod *corev1.Pod) bool {
 	return !podutils.IsTerminal(pod) && !podutils.IsOwnedByDaemonSet(pod) && !podutils.IsOwnedByNode(pod)
 }

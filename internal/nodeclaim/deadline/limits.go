@@ -1,5 +1,5 @@
-// Package deadline works out how long a claim may wait in each stage, for the
-// lifecycle to enforce and the kubectl plugin to show.
+// Package deadline computes how long a NodeClaim may wait in each stage. The lifecycle controller enforces these
+// deadlines, and the kubectl plugin shows them.
 package deadline
 
 import (
@@ -11,19 +11,19 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// The limits where nothing sets them. The first two are also Karpenter's.
+// The default timeouts. Those for launch and registration are the same as Karpenter's.
 const (
 	DefaultLaunch       = 5 * time.Minute
 	DefaultRegistration = 15 * time.Minute
 	DefaultRejoin       = 5 * time.Minute
 )
 
-// StuckAfter is how long a node may stay in one stage before it is reported.
+// StuckAfter is how long a node may stay in one stage before it is reported as stuck.
 const StuckAfter = 10 * time.Minute
 
 const maxValueBytes = 300
 
-// Limits are the timeouts in force for one claim. Zero is no deadline.
+// Limits are the timeouts that apply to one NodeClaim. Zero means no deadline.
 type Limits struct {
 	Launch, Registration, Initialization, Rejoin time.Duration
 }
@@ -43,7 +43,7 @@ func (l *Limits) settings() []setting {
 	}
 }
 
-// Keys returns the annotations that set a limit.
+// Keys returns the keys of the annotations that set a timeout.
 func Keys() (keys []string) {
 	for _, s := range new(Limits).settings() {
 		keys = append(keys, s.key)
@@ -51,14 +51,14 @@ func Keys() (keys []string) {
 	return keys
 }
 
-// Malformed is an annotation whose value is no limit.
+// Malformed describes a timeout annotation with an invalid value.
 type Malformed struct{ Key, Value, want string }
 
 func (m Malformed) String() string {
 	return fmt.Sprintf("annotation %s is %q, so the default applies; it must be %s", m.Key, text.Truncate(m.Value, maxValueBytes), m.want)
 }
 
-// Override applies an object's annotations, and returns those that it could not.
+// Override sets the timeouts that an object's annotations specify. It skips invalid annotations, and returns them.
 func (l *Limits) Override(annotations map[string]string) (malformed []Malformed) {
 	for _, s := range l.settings() {
 		raw, set := annotations[s.key]

@@ -12,7 +12,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 )
 
-// Index is one field of one kind.
+// Index is a cache index on one field of one kind.
 type Index struct {
 	object  client.Object
 	field   string
@@ -23,7 +23,7 @@ type Index struct {
 func Ensure(ctx context.Context, indexer client.FieldIndexer, indexes ...Index) error {
 	for _, index := range indexes {
 		err := indexer.IndexField(ctx, index.object, index.field, index.extract)
-		// client-go reports a duplicate with an untyped error, and has no way to ask first.
+		// Match the text: client-go has no typed error for a duplicate index, and no way to check for it beforehand.
 		if err != nil && !strings.Contains(err.Error(), "indexer conflict") {
 			return fmt.Errorf("indexing %T by %s: %w", index.object, index.field, err)
 		}
@@ -31,27 +31,27 @@ func Ensure(ctx context.Context, indexer client.FieldIndexer, indexes ...Index) 
 	return nil
 }
 
-// NodeByProviderID finds a claim's Nodes.
+// NodeByProviderID indexes Nodes by spec.providerID, to find a NodeClaim's Nodes.
 func NodeByProviderID() Index {
 	return by(&corev1.Node{}, "spec.providerID", func(n *corev1.Node) string { return n.Spec.ProviderID })
 }
 
-// ClaimByProviderID finds a Node's claims.
+// ClaimByProviderID indexes NodeClaims by status.providerID, to find a Node's NodeClaims.
 func ClaimByProviderID() Index {
 	return by(&v1.NodeClaim{}, "status.providerID", func(c *v1.NodeClaim) string { return c.Status.ProviderID })
 }
 
-// PodByNode finds a Node's pods.
+// PodByNode indexes pods by spec.nodeName.
 func PodByNode() Index {
 	return by(&corev1.Pod{}, "spec.nodeName", func(p *corev1.Pod) string { return p.Spec.NodeName })
 }
 
-// VolumeAttachmentByNode finds a Node's attached volumes.
+// VolumeAttachmentByNode indexes VolumeAttachments by spec.nodeName.
 func VolumeAttachmentByNode() Index {
 	return by(&storagev1.VolumeAttachment{}, "spec.nodeName", func(a *storagev1.VolumeAttachment) string { return a.Spec.NodeName })
 }
 
-// ByNodeClass finds the claims and the pools of a NodeClass.
+// ByNodeClass indexes NodeClaims and NodePools by the group, kind and name of their nodeClassRef.
 func ByNodeClass() []Index {
 	var indexes []Index
 	for name, part := range map[string]func(*v1.NodeClassReference) string{

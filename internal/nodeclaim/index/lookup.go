@@ -10,12 +10,12 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 )
 
-// Nodes returns the Nodes with the providerID, and none for an empty one.
+// Nodes returns the Nodes with the providerID. An empty providerID matches nothing.
 func Nodes(ctx context.Context, reader client.Reader, providerID string) ([]*corev1.Node, error) {
 	return lookUp[*corev1.Node](ctx, reader, NodeByProviderID(), &corev1.NodeList{}, providerID)
 }
 
-// Claims returns the NodeClaims with the providerID, and none for an empty one.
+// Claims returns the NodeClaims with the providerID. An empty providerID matches nothing.
 func Claims(ctx context.Context, reader client.Reader, providerID string) ([]*v1.NodeClaim, error) {
 	return lookUp[*v1.NodeClaim](ctx, reader, ClaimByProviderID(), &v1.NodeClaimList{}, providerID)
 }
@@ -25,9 +25,9 @@ func Pods(ctx context.Context, reader client.Reader, nodeName string) ([]*corev1
 	return lookUp[*corev1.Pod](ctx, reader, PodByNode(), &corev1.PodList{}, nodeName)
 }
 
-// lookUp reads all of the kind when the index is missing, as it is for a client
-// with no cache and for a reconciler that nobody registered. Each kind of client
-// words that error in its own way, so any error leads to the second attempt.
+// lookUp returns copies of the objects whose indexed field equals value. If the index is missing, it lists all objects
+// of the kind and filters them. That happens with an uncached client, and with a reconciler that was not registered
+// with a manager. Each kind of client reports a missing index differently, so any error triggers the fallback.
 func lookUp[T client.Object](ctx context.Context, reader client.Reader, index Index, list client.ObjectList, value string) ([]T, error) {
 	if value == "" {
 		return nil, nil

@@ -22,8 +22,8 @@ func Ensure(ctx context.Context) context.Context {
 
 // EnsureWith is Ensure with the caller's options in place of the defaults.
 func EnsureWith(ctx context.Context, fallback *options.Options) context.Context {
-	// The key is private to Karpenter, so the only way to ask whether ctx has it
-	// is to offer both contexts and see whose value comes back.
+	// Karpenter's context key is unexported, and FromContext panics if the options are missing. So read them from a
+	// context that tries ctx first, and then falls back to a context that is known to have options.
 	found := options.FromContext(layered{Context: ctx, below: options.ToContext(ctx, fallback)})
 	return options.ToContext(ctx, found)
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-// A census is a gauge in which each claim counts in at most one series.
+// A census is a gauge that counts NodeClaims. Each NodeClaim is counted in at most one series.
 type census struct {
 	gauge *prometheus.GaugeVec
 
@@ -14,7 +14,8 @@ type census struct {
 	counted map[string]prometheus.Gauge
 }
 
-// move puts the claim of that name in the series with these label values. With none, it takes it out.
+// move counts the named NodeClaim in the series with these label values, instead of its previous series. With no label
+// values, it stops counting the NodeClaim.
 func (c *census) move(name string, labelValues ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -1,5 +1,5 @@
-// Package metrics reports a claim's life under Karpenter's metric names, so
-// that dashboards and alerts made for Karpenter keep working, and adds Slipway's own.
+// Package metrics records NodeClaim lifecycle metrics under Karpenter's names, so that dashboards and alerts made for
+// Karpenter keep working. It also adds Slipway's own metrics.
 package metrics
 
 import (
@@ -15,21 +15,20 @@ import (
 	"github.com/slipway-sh/slipway/internal/kube/meter"
 )
 
-// Metrics records to controller-runtime's registry.
+// Metrics records the lifecycle's metrics in controller-runtime's registry.
 type Metrics struct {
-	// InstanceTermination is the time from asking for an instance's end to seeing it gone.
+	// InstanceTermination is the time from asking the provider to delete an instance until the instance is gone.
 	InstanceTermination *prometheus.HistogramVec
-	// ClaimTermination is the time from a claim's deletion to the removal of its finalizer.
+	// ClaimTermination is the time from a NodeClaim's deletion to the removal of its finalizer.
 	ClaimTermination *prometheus.HistogramVec
 
 	own
 }
 
-// New registers the histograms, or takes over those that are there. It must not
-// run during package initialization: Karpenter's lifecycle package, if linked,
-// registers the same names then, and panics if it comes second.
+// New registers the metrics, and reuses any that are already registered. It must not run during package initialization:
+// Karpenter's lifecycle package, if linked, registers the same histograms then, and panics if they exist.
 func New() (*Metrics, error) {
-	// The registry accepts a second registration only with the identical help text.
+	// The help texts must be identical to Karpenter's, or its histograms cannot be reused.
 	instance, instanceErr := histogram("instance_termination_duration_seconds", "Duration of CloudProvider Instance termination in seconds.", 11)
 	claim, claimErr := histogram("termination_duration_seconds", "Duration of NodeClaim termination in seconds.", 12)
 	m := &Metrics{InstanceTermination: instance, ClaimTermination: claim}
@@ -43,16 +42,16 @@ func histogram(name, help string, buckets int) (*prometheus.HistogramVec, error)
 	}, []string{karpentermetrics.NodePoolLabel}))
 }
 
-// NodeCreated counts a registration.
+// NodeCreated counts a Node that has registered for the NodeClaim.
 func (*Metrics) NodeCreated(claim *v1.NodeClaim) {
 	karpentermetrics.NodesCreatedTotal.Inc(labels(claim, karpentermetrics.NodePoolLabel, karpentermetrics.ZoneLabel))
 }
 
-// Disrupted counts a claim that was deleted for a fault of its own.
+// Disrupted counts a NodeClaim that was deleted because it failed, in Karpenter's counter of disrupted NodeClaims.
 func Disrupted(claim *v1.NodeClaim, reason string) {
 	values := labels(claim, karpentermetrics.NodePoolLabel, karpentermetrics.CapacityTypeLabel)
 	values[karpentermetrics.ReasonLabel] = reason
-	// Karpenter v1.15 gives the counter two more labels, and panics on the wrong set.
+	// Karpenter v1.15 adds two labels to the counter, and Inc panics if it is given the wrong set of labels.
 	if counter, ok := karpentermetrics.NodeClaimsDisruptedTotal.(*opmetrics.PrometheusCounter); ok {
 		if _, err := counter.GetMetricWith(values); err != nil {
 			values["consolidation_policy"], values["termination_mode"] = "", terminationMode(claim)
@@ -72,18 +71,19 @@ func terminationMode(claim *v1.NodeClaim) string {
 	}
 }
 
-// InstanceTerminated records how long the provider took to end an instance.
+// InstanceTerminated records how long the provider took to terminate an instance.
 func (m *Metrics) InstanceTerminated(claim *v1.NodeClaim, took time.Duration) {
 	observe(m.InstanceTermination, claim, took)
 }
 
-// ClaimTerminated counts a finished deletion, and records how long it took.
+// ClaimTerminated counts a NodeClaim whose deletion has finished, and records how long the deletion took.
 func (m *Metrics) ClaimTerminated(claim *v1.NodeClaim, took time.Duration) {
 	observe(m.ClaimTermination, claim, took)
 	karpentermetrics.NodeClaimsTerminatedTotal.Inc(labels(claim, karpentermetrics.NodePoolLabel, karpentermetrics.CapacityTypeLabel, karpentermetrics.ZoneLabel))
 }
 
-// observe clamps at zero because the start may be by the API server's clock.
+// observe records a duration. A negative duration counts as zero, because the start time may come
+// from the API server's clock.
 func observe(histogram *prometheus.HistogramVec, claim *v1.NodeClaim, took time.Duration) {
 	histogram.With(labels(claim, karpentermetrics.NodePoolLabel)).Observe(max(took, 0).Seconds())
 }

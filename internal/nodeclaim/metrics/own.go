@@ -13,8 +13,8 @@ import (
 
 const stageLabel = "stage"
 
-// own are the metrics that Karpenter has no counterpart of. A stage is named for
-// the condition that ends it.
+// own contains the metrics that Slipway adds to Karpenter's. The value of the stage label is the NodeClaim
+// condition that ends the stage.
 type own struct {
 	stageDuration  *prometheus.HistogramVec
 	launchErrors   *prometheus.CounterVec
@@ -48,17 +48,18 @@ func (o *own) register() error {
 	return errors.Join(errs[:]...)
 }
 
-// StagePassed records how long the claim spent in a stage.
+// StagePassed records how long the NodeClaim spent in a stage.
 func (o *own) StagePassed(claim *v1.NodeClaim, stage string, took time.Duration) {
 	o.stageDuration.WithLabelValues(claim.Labels[v1.NodePoolLabelKey], stage).Observe(max(took, 0).Seconds())
 }
 
-// LaunchFailed counts an error from Create.
+// LaunchFailed counts an error from the provider's Create.
 func (o *own) LaunchFailed(claim *v1.NodeClaim, reason string) {
 	o.launchErrors.WithLabelValues(claim.Labels[v1.NodePoolLabelKey], reason).Inc()
 }
 
-// Waiting counts the claim, once, under what it waits for now.
+// Waiting counts the NodeClaim as waiting, and optionally as stuck, under its current stage and reason. It replaces any
+// earlier count of the same NodeClaim.
 func (o *own) Waiting(claim *v1.NodeClaim, stage, reason string, stuck bool) {
 	pool := claim.Labels[v1.NodePoolLabelKey]
 	o.waiting.move(claim.Name, pool, stage, reason)
@@ -69,13 +70,13 @@ func (o *own) Waiting(claim *v1.NodeClaim, stage, reason string, stuck bool) {
 	}
 }
 
-// NotWaiting stops counting the claim of that name, if it was counted.
+// NotWaiting removes the named NodeClaim from the waiting and stuck gauges, if it was counted there.
 func (o *own) NotWaiting(name string) {
 	o.waiting.move(name)
 	o.stuck.move(name)
 }
 
-// BreakerOpen reports the state of a pool's breaker.
+// BreakerOpen records whether a NodePool's circuit breaker is open.
 func (o *own) BreakerOpen(pool string, open bool) {
 	var value float64
 	if open {
@@ -84,7 +85,7 @@ func (o *own) BreakerOpen(pool string, open bool) {
 	o.breakerOpen.WithLabelValues(pool).Set(value)
 }
 
-// PoolGone drops a deleted pool's breaker, which would otherwise stay open for ever.
+// PoolGone deletes the breaker series of a deleted NodePool, which could otherwise show as open forever.
 func (o *own) PoolGone(pool string) {
 	o.breakerOpen.DeleteLabelValues(pool)
 }

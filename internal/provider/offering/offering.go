@@ -1,4 +1,4 @@
-// Package offering matches claims against instance types, for the providers.
+// Package offering helps cloud providers choose the instance types and offerings that fit a NodeClaim.
 package offering
 
 import (
@@ -18,11 +18,11 @@ type Choice struct {
 	*cloudprovider.Offering
 }
 
-// Fitting returns the available offerings that satisfy the claim, cheapest first.
+// Fitting returns the available offerings that satisfy the NodeClaim, cheapest first.
 func Fitting(claim *v1.NodeClaim, types []*cloudprovider.InstanceType) []Choice {
 	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
-	// Karpenter picks the value of a label that it does not know, and Registration
-	// puts that on the Node. Only a type that really has the value keeps it true.
+	// Match the NodeClaim's labels as well as its requirements. Karpenter picks a value for each label that is not well
+	// known, and registration copies that label to the Node. The instance type must not contradict the value.
 	labelled := scheduling.NewLabelRequirements(claim.Labels)
 	var fitting []Choice
 	for _, t := range types {
@@ -38,7 +38,8 @@ func Fitting(claim *v1.NodeClaim, types []*cloudprovider.InstanceType) []Choice 
 	return fitting
 }
 
-// Labels returns a value for each requirement that allows one. Where it allows several, any may be taken.
+// Labels turns requirements into labels. It skips a requirement that allows no value, and picks an arbitrary value for
+// a requirement that allows several.
 func Labels(requirements scheduling.Requirements) map[string]string {
 	present := lo.OmitBy(requirements, func(_ string, r *scheduling.Requirement) bool { return r.Len() == 0 })
 	return lo.MapValues(present, func(r *scheduling.Requirement, _ string) string { return r.Any() })

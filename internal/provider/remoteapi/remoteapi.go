@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// The client's limits on one request, unless the user sets others.
+// The client's default limits for one request.
 const (
 	DefaultTimeout       = 30 * time.Second
 	DefaultMaxReplyBytes = 8 << 20
@@ -29,16 +29,16 @@ const (
 	HeaderIdempotencyKey = "Idempotency-Key"
 )
 
-// Item is what a list can hold.
+// Item is the constraint for the types that the service can list.
 type Item interface{ InstanceType | Instance }
 
-// Page is part of a list.
+// Page is one page of a paginated list.
 type Page[T Item] struct {
 	Items         []T    `json:"items"`
 	NextPageToken string `json:"nextPageToken,omitempty"`
 }
 
-// InstanceType is a shape of machine.
+// InstanceType describes a type of machine that the service can create.
 type InstanceType struct {
 	Name         string              `json:"name"`
 	Architecture string              `json:"architecture,omitempty"`
@@ -49,7 +49,7 @@ type InstanceType struct {
 	Offerings    []Offering          `json:"offerings"`
 }
 
-// Offering is one way to get an instance type.
+// Offering is the price and availability of an instance type in one zone, with one capacity type.
 type Offering struct {
 	Zone         string   `json:"zone"`
 	CapacityType string   `json:"capacityType"`
@@ -76,10 +76,10 @@ type CreateRequest struct {
 	Taints         []corev1.Taint    `json:"taints"`
 }
 
-// State is where an instance is in its life.
+// State is the lifecycle state of an instance.
 type State string
 
-// The states of an instance. One that is gone has none: it is not found.
+// The states of an instance. There is no state for a terminated instance: the service answers NotFound for it.
 const (
 	StatePending     State = "pending"
 	StateRunning     State = "running"
@@ -100,7 +100,7 @@ type Instance struct {
 // Code is the machine-readable part of a Problem.
 type Code string
 
-// The codes that have a meaning. Any other is an error to retry.
+// The codes that the client understands. Any other code is treated as an error to retry.
 const (
 	CodeNoCapacity Code = "NoCapacity"
 	CodeNotFound   Code = "NotFound"

@@ -1,6 +1,6 @@
-// Package gate is the evidence that the agent and the guard share: what a Node
-// says about a readiness gate. Both judge it with these functions, so that one
-// never undoes the other's work.
+// Package gate reads and writes the Node condition in which the agent reports on a ReadinessGate. The agent, which
+// removes taints, and the guard in pkg/readiness, which restores them, both interpret the condition with these
+// functions, so that neither undoes the other's work.
 package gate
 
 import (
@@ -15,16 +15,16 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// A Report is a gate's condition on a Node. Its Status is empty if there is none.
+// A Report is the content of a gate's condition on a Node. Status is empty if the Node has no such condition.
 //
-// The message ends in "[gate UID, boot ID]". A condition has no other room for
-// those, and the agent may write nothing but conditions.
+// The condition's message ends in a stamp, "[gate UID, boot ID]". A condition has no other field for these IDs, and the
+// agent is not permitted to write anything but conditions.
 type Report struct {
 	Status corev1.ConditionStatus
 	Reason string
-	// Message is without the stamp.
+	// Message is the condition's message without the stamp.
 	Message string
-	// ThisBoot is false for a report from before a reboot.
+	// ThisBoot is false if the report was written before the node's last reboot.
 	ThisBoot bool
 	Written  time.Time
 }
@@ -34,7 +34,7 @@ func ConditionType(g *v1alpha1.ReadinessGate) corev1.NodeConditionType {
 	return corev1.NodeConditionType(v1alpha1.GateConditionPrefix + g.Name)
 }
 
-// IsReport tells a gate's condition from a Node's others.
+// IsReport reports whether the Node condition belongs to a ReadinessGate.
 func IsReport(c corev1.NodeCondition) bool {
 	return strings.HasPrefix(string(c.Type), v1alpha1.GateConditionPrefix)
 }
@@ -45,7 +45,7 @@ func stamp(g *v1alpha1.ReadinessGate) string {
 	return stampStart + string(g.UID) + ", boot "
 }
 
-// Unstamped returns a condition's message as [Read] would, for a caller that does not have the gate.
+// Unstamped returns a condition's message without the stamp. Unlike [Read], it does not need the ReadinessGate.
 func Unstamped(message string) string {
 	message, _, _ = strings.Cut(message, stampStart)
 	return message
@@ -56,7 +56,8 @@ func index(node *corev1.Node, g *v1alpha1.ReadinessGate) int {
 	return slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == want })
 }
 
-// Read returns the gate's report. That of an earlier gate of the same name is none.
+// Read returns the gate's report from the Node's conditions. It returns an empty Report if there is no condition, or if
+// the condition was written for an earlier ReadinessGate with the same name.
 func Read(node *corev1.Node, g *v1alpha1.ReadinessGate) Report {
 	at := index(node, g)
 	if at < 0 {
@@ -73,7 +74,8 @@ func Read(node *corev1.Node, g *v1alpha1.ReadinessGate) Report {
 	}
 }
 
-// Write sets the gate's condition in memory, for the Node's present boot. It changes nothing if that says the same already.
+// Write sets the gate's condition on the Node in memory, stamped with the Node's current boot ID. It changes nothing if
+// the condition already has the same status, reason, message and stamp.
 func Write(node *corev1.Node, g *v1alpha1.ReadinessGate, report Report, now time.Time) {
 	c := corev1.NodeCondition{
 		Type: ConditionType(g), Status: report.Status, Reason: report.Reason,
@@ -92,22 +94,22 @@ func Write(node *corev1.Node, g *v1alpha1.ReadinessGate, report Report, now time
 	}
 }
 
-// Prune drops, in memory, the conditions of all gates but these.
+// Prune removes from the Node, in memory, the conditions of all gates that are not in keep.
 func Prune(node *corev1.Node, keep []*v1alpha1.ReadinessGate) {
 	node.Status.Conditions = slices.DeleteFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return Orphaned(c, keep) })
 }
 
-// Orphaned reports whether the condition is a gate's, and of none of these.
+// Orphaned reports whether the condition belongs to a ReadinessGate that is not in gates.
 func Orphaned(c corev1.NodeCondition, gates []*v1alpha1.ReadinessGate) bool {
 	return IsReport(c) && !slices.ContainsFunc(gates, func(g *v1alpha1.ReadinessGate) bool { return ConditionType(g) == c.Type })
 }
 
-// Open is the only ground for lifting the taint.
+// Open reports whether the condition is True and was written since the last reboot. Only then may the taint be removed.
 func (r Report) Open() bool {
 	return r.ThisBoot && r.Status == corev1.ConditionTrue
 }
 
-// Expired reports whether the gate was open until its agent went away.
+// Expired reports whether the condition is Unknown, which means that the gate was open until its agent went away.
 func (r Report) Expired() bool {
 	return r.Status == corev1.ConditionUnknown
 }
@@ -117,7 +119,7 @@ func (r Report) Rebooted() bool {
 	return r.Status != "" && !r.ThisBoot || r.Reason == v1alpha1.ReasonRebooted
 }
 
-// Due returns the ground for restoring the taint, or "". An open gate has none.
+// Due returns the reason why the taint should be restored, or "" if it should not. It returns "" for an open gate.
 func (r Report) Due(mode v1alpha1.GateMode) string {
 	switch {
 	case r.Rebooted():

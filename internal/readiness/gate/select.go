@@ -9,7 +9,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// On returns those of the gates that select the Node.
+// On returns the gates whose nodeSelector matches the Node.
 func On(node *corev1.Node, gates []*v1alpha1.ReadinessGate) (selecting []*v1alpha1.ReadinessGate) {
 	for _, g := range gates {
 		if kube.SelectorMatches(g.Spec.NodeSelector, node.Labels) {
@@ -19,7 +19,7 @@ func On(node *corev1.Node, gates []*v1alpha1.ReadinessGate) (selecting []*v1alph
 	return selecting
 }
 
-// HasKey reports whether one of the gates is on that taint.
+// HasKey reports whether any of the gates manages a taint with the given key.
 func HasKey(gates []*v1alpha1.ReadinessGate, key string) bool {
 	return slices.ContainsFunc(gates, func(g *v1alpha1.ReadinessGate) bool { return g.Spec.Taint.Key == key })
 }

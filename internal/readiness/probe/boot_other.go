@@ -4,7 +4,7 @@ package probe
 
 import "time"
 
-// BootTime is unknown here.
+// BootTime returns the zero time, because the boot time is known only on Linux.
 func BootTime(time.Time) time.Time {
 	return time.Time{}
 }

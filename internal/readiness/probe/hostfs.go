@@ -9,12 +9,12 @@ import (
 	"github.com/moby/sys/mountinfo"
 )
 
-// HostRoot is the folder below which a pod has some of the host's directories mounted.
-// It is empty when the process runs on the host itself.
+// HostRoot is the directory in a pod under which some of the host's directories are mounted. It is empty when the
+// process runs directly on the host.
 type HostRoot string
 
-// Check fails once a mounted directory has been deleted on the host. The mount then stays
-// empty whatever is put in that directory's place, and only a new container sees that.
+// Check returns an error if a mounted directory has been deleted on the host. The mount then stays empty even if the
+// directory is created again. Only a new container sees the new directory.
 func (r HostRoot) Check() error {
 	if r == "" {
 		return nil
@@ -28,12 +28,13 @@ func (r HostRoot) Check() error {
 	return err
 }
 
-// Path returns the name by which this process opens a path of the host's.
+// Path translates a path on the host into the path at which this process can open it.
 func (r HostRoot) Path(hostPath string) string {
 	return filepath.Join(string(r), hostPath)
 }
 
-// Mounted reports whether the host's path is in a directory that this process sees. If it cannot tell, it says yes.
+// Mounted reports whether the host path is inside a directory that is visible to this process. It returns true if
+// the mounts cannot be read.
 func (r HostRoot) Mounted(hostPath string) bool {
 	if r.Path("/") == "/" {
 		return true

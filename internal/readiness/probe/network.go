@@ -26,7 +26,8 @@ func hostPort(host string, port int32) string {
 	return net.JoinHostPort(host, strconv.Itoa(int(port)))
 }
 
-// address returns one of this machine's own, whatever the gate or the Node says.
+// address returns the host:port to probe. It refuses an address that does not belong to this machine, whether the
+// address comes from the ReadinessGate or from the Node's status.
 func (t *Target) address(p v1alpha1.LocalPort) (string, error) {
 	host := p.Host
 	if host == "NodeIP" {
@@ -73,13 +74,14 @@ func (t *Target) http(ctx context.Context, p v1alpha1.HTTPProbe) error {
 	}
 	target.Scheme, target.Host, target.User = strings.ToLower(string(p.Scheme)), address, nil
 	request := &http.Request{Method: http.MethodGet, URL: target, Header: http.Header{"User-Agent": {"slipway-agent"}}}
-	// A bare transport follows no redirect and uses no proxy.
+	// Calling the transport directly, without an http.Client, follows no redirects. This transport also uses no proxy.
 	transport := &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	reply, err := transport.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return err
 	}
-	// The body stays unread. It would show whoever can read Nodes what a local port serves.
+	// Do not read the body. Quoting it in the condition would show what a local port serves to
+	// anyone who can read Nodes.
 	defer reply.Body.Close()
 	switch reply.StatusCode / 100 {
 	case 2:

@@ -17,7 +17,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// beforeReboot allows for API times being whole seconds.
+// beforeReboot reports whether the timestamp is from before t.Rebooted. It compares whole seconds, because that is the
+// precision of API timestamps.
 func (t *Target) beforeReboot(stamp metav1.Time) bool {
 	return stamp.Time.Before(t.Rebooted.Truncate(time.Second))
 }

@@ -1,7 +1,7 @@
-// Package probe runs a readiness gate's probes on the node itself.
+// Package probe runs a ReadinessGate's probes on the node itself.
 //
-// An error says what was probed and why it failed. It has the same text for as long
-// as the cause is the same, since each new text costs a write to the Node.
+// An error says what was probed and why it failed. Its text stays the same as long as the cause does, because each new
+// text causes a write to the Node.
 package probe
 
 import (
@@ -20,7 +20,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Objects gives what the API server says about this node. Callers do not change the results.
+// Objects provides the API objects that describe this node. Callers must not modify the results.
 type Objects interface {
 	Node() (*corev1.Node, error)
 	Pods() ([]*corev1.Pod, error)
@@ -31,13 +31,13 @@ type Objects interface {
 type Target struct {
 	Objects
 	Root HostRoot
-	// Rebooted is when the node last booted, if objects may still describe the boot before.
+	// Rebooted is the node's boot time if the API objects may still describe the previous boot, and otherwise zero.
 	Rebooted time.Time
 
 	underWay singleflight.Group
 }
 
-// Run makes one attempt, within the probe's timeout.
+// Run runs the probe once, within its timeout. It returns nil if the probe passes.
 func (t *Target) Run(ctx context.Context, p v1alpha1.Probe) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(p.TimeoutSeconds)*time.Second)
 	defer cancel()
@@ -48,7 +48,8 @@ func (t *Target) Run(ctx context.Context, p v1alpha1.Probe) error {
 	case !time.Now().Before(deadline):
 		return fmt.Errorf("%s: no answer in %ds", what, p.TimeoutSeconds)
 	}
-	// The wrappers have addresses with ephemeral ports.
+	// Keep only the errno. The errors that wrap it contain ephemeral ports, which would change
+	// the text on each attempt.
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		err = errno
 	}
@@ -79,7 +80,8 @@ func (t *Target) try(ctx context.Context, p v1alpha1.Probe) (what string, err er
 	return "a probe", errors.New("this agent does not know its kind; upgrade the agent")
 }
 
-// atPath leaves behind a check that a file system holds up, since nothing can interrupt that. Later attempts join it.
+// atPath runs check on a host path, and returns when ctx ends even if check has not. A call that hangs in the file
+// system cannot be interrupted, so it is left running, and later attempts wait for it instead of starting another.
 func (t *Target) atPath(ctx context.Context, kind, path string, check func(context.Context, string) error) (what string, err error) {
 	what = kind + " " + path
 	select {
@@ -94,7 +96,8 @@ func (t *Target) atPath(ctx context.Context, kind, path string, check func(conte
 	return what, err
 }
 
-// Socket connects, because the file alone proves nothing: a crashed daemon leaves it behind.
+// Socket checks that the Unix socket accepts a connection. That the file exists proves nothing, because a
+// crashed daemon leaves it behind.
 func Socket(ctx context.Context, path string) error {
 	if len(path) > MaxSocketPath {
 		return fmt.Errorf("%s has %d bytes, and a socket's path may have %d", path, len(path), MaxSocketPath)
@@ -102,7 +105,7 @@ func Socket(ctx context.Context, path string) error {
 	return connect(ctx, "unix", path)
 }
 
-// MaxSocketPath is the most bytes that a Unix socket's path may have.
+// MaxSocketPath is the maximum length of a Unix socket's path, in bytes.
 const MaxSocketPath = len(syscall.RawSockaddrUnix{}.Path) - 1
 
 func connect(ctx context.Context, network, address string) error {

@@ -11,42 +11,42 @@ import (
 
 const maxMessageBytes = 512
 
-// Verdict is what a gate's probes have shown so far.
+// Verdict is the state of a gate after the rounds of probes so far.
 type Verdict struct {
-	// Open lasts through failures that have not reached their threshold.
+	// Open is true if the gate is open. An open gate stays open until a probe reaches its failure threshold.
 	Open bool
 	// Failed means that a probe has reached its failure threshold.
 	Failed bool
-	// Problems lists what the last round found wanting.
+	// Problems describes the probes that failed in the last round, or have yet to reach their success threshold.
 	Problems string
 }
 
-// Tally applies a gate's thresholds to its rounds of probes.
+// Tally counts the consecutive results of a gate's probes, and applies their success and failure thresholds.
 type Tally struct {
 	spec    v1alpha1.ReadinessGateSpec
 	open    bool
 	streaks []streak
 }
 
-// A streak is a run of equal outcomes. One counts only a period after the last
-// that did, so that a threshold means the same however often the gate is probed.
+// A streak counts a probe's consecutive successes or failures. A result extends it only if a full period has passed
+// since the last counted result, so that a threshold takes the same time however often the gate is probed.
 type streak struct {
 	passing bool
 	length  int32
 	counted time.Time
 }
 
-// NewTally starts from a gate that is open, or not.
+// NewTally returns a Tally for a gate. open is the gate's initial state.
 func NewTally(spec v1alpha1.ReadinessGateSpec, open bool) *Tally {
 	return &Tally{spec: spec, open: open, streaks: make([]streak, len(spec.Probes))}
 }
 
-// Period is the gate's.
+// Period returns the gate's periodSeconds as a duration.
 func (t *Tally) Period() time.Duration {
 	return time.Duration(t.spec.PeriodSeconds) * time.Second
 }
 
-// Add takes one result for each probe.
+// Add records one round of results, one for each probe in the order of the spec, and returns the gate's new state.
 func (t *Tally) Add(results []error, now time.Time) (v Verdict) {
 	var problems []string
 	for i, err := range results {
