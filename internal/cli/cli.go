@@ -38,21 +38,21 @@ func Usagef(format string, args ...any) error {
 type Command struct {
 	Name    string
 	Summary string
-	// AddFlags declares the flags that the binary has beyond the common ones.
+	// AddFlags declares the binary's own flags. Main adds the flags that all binaries share.
 	AddFlags func(*pflag.FlagSet)
-	// Run works until ctx ends.
+	// Run is the body of the command. It runs until ctx is canceled.
 	Run func(context.Context, *Env) error
 }
 
-// Env is what the common flags give a running command.
+// Env gives a running command the logger and the kubeconfig that the common flags select.
 type Env struct {
 	Log        *slog.Logger
 	name       string
 	kubeconfig string
 }
 
-// Main runs the command and returns its exit code. SIGINT or SIGTERM ends its
-// context; a second one kills it. A failure is reported on one line.
+// Main runs the command and returns its exit code. The first SIGINT or SIGTERM cancels the command's context, and a
+// second signal kills the process. An error is printed to stderr on one line.
 func (c Command) Main(args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -99,8 +99,8 @@ func (c Command) run(ctx context.Context, args []string, stdout, stderr io.Write
 	return c.Run(ctx, &Env{Log: logger, name: c.Name, kubeconfig: *kubeconfig})
 }
 
-// Cluster returns how to reach the API server, and the namespace of the
-// kubeconfig's context or of the pod.
+// Cluster returns the REST config for the API server, and the default namespace. The namespace comes from the
+// kubeconfig's context or, in a cluster, from the pod.
 func (e *Env) Cluster() (config *rest.Config, namespace string, err error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = e.kubeconfig

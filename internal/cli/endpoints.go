@@ -18,14 +18,14 @@ type Endpoints struct {
 	Metrics, Health string
 }
 
-// AddFlags declares the flags, with the current values as defaults.
+// AddFlags declares a flag for each address, with the current value as its default.
 func (e *Endpoints) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&e.Metrics, "metrics-bind-address", e.Metrics, "The `address` that serves /metrics; 0 turns it off.")
 	flags.StringVar(&e.Health, "health-probe-bind-address", e.Health, "The `address` that serves /healthz and /readyz; 0 turns them off.")
 }
 
-// Check tries both addresses together. A manager would find a taken metrics port
-// only after it has started, and bury the cause among its logs.
+// Check verifies that both addresses are valid and can be listened on at the same time. Without it, a manager would
+// notice that the metrics port is in use only after starting, and the cause would be buried in its logs.
 func (e *Endpoints) Check() error {
 	metrics, metricsErr := tryAddress("--metrics-bind-address", e.Metrics)
 	defer metrics()

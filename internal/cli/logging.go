@@ -10,8 +10,8 @@ import (
 )
 
 func newLogger(out io.Writer, level, format string) (*slog.Logger, error) {
-	// logr's V(1), where Karpenter logs its details, is slog's level -1. Below
-	// that, client-go and controller-runtime log every request and event.
+	// Karpenter logs its details at logr's V(1), which is slog's level -1. Debug goes no lower, because there client-go
+	// and controller-runtime log every request and event.
 	threshold, ok := map[string]slog.Level{"debug": -1, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}[level]
 	if !ok {
 		return nil, Usagef("--log-level is %q; it must be debug, info, warn or error", level)
@@ -36,8 +36,8 @@ func nameDebugLevel(_ []string, attr slog.Attr) slog.Attr {
 	return attr
 }
 
-// CaptureLibraryLogs sends the logs of controller-runtime, Karpenter and
-// client-go to the command's logger, and returns it in their form.
+// CaptureLibraryLogs sends the logs of controller-runtime, Karpenter and client-go to the command's logger. It returns
+// the same logger as a logr.Logger.
 func (e *Env) CaptureLibraryLogs() logr.Logger {
 	logger := logr.FromSlogHandler(e.Log.Handler())
 	log.SetLogger(logger)

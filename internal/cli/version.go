@@ -2,7 +2,7 @@ package cli
 
 import "runtime/debug"
 
-// version is set by the linker in builds that make runs.
+// version is set by the linker when the binary is built with make.
 var version string
 
 // Version returns the version of the running binary, or "devel" if the build recorded none.

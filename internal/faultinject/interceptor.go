@@ -1,5 +1,5 @@
-// Package faultinject supports tests that fail, delay or count what a controller does.
-// An [Interceptor] sees each of its API writes and provider calls, and [NewMemoryCluster] needs no API server.
+// Package faultinject lets tests fail, delay or count a controller's calls. An [Interceptor] wraps the controller's API
+// writes and cloud provider calls, and [NewMemoryCluster] provides a client that needs no API server.
 package faultinject
 
 import (
@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 )
 
-// The names of the provider's calls.
+// The values of Call.Name for cloud provider calls.
 const (
 	Create = "Create"
 	Delete = "Delete"
@@ -21,18 +21,18 @@ const (
 	List   = "List"
 )
 
-// Call is one write or provider call.
+// Call is one intercepted API write or cloud provider call.
 type Call struct {
-	// Name is a provider's method, or a write such as "patch NodeClaim/status".
+	// Name is the name of a provider method, or describes a write, such as "patch NodeClaim/status".
 	Name string
-	// Object is what is written, or nil for a provider call. Do leaves the server's reply in it.
+	// Object is the object being written, or nil for a provider call. After Do, it contains the API server's reply.
 	Object client.Object
-	// Do makes the call.
+	// Do makes the real call.
 	Do func() error
 }
 
-// Interceptor decides the fate of a call. Its error is what the caller gets, with no
-// result, whether or not it has made the call.
+// Interceptor runs in place of each call, and decides whether to make the real call with Call.Do. If it returns an
+// error, the caller gets that error and no result, even if the real call was made.
 type Interceptor func(Call) error
 
 // Client returns kube with its writes intercepted.
@@ -63,7 +63,7 @@ func (f Interceptor) Client(kube client.WithWatch) client.WithWatch {
 	})
 }
 
-// Provider returns inner with its calls about instances intercepted.
+// Provider returns inner with its Create, Delete, Get and List calls intercepted.
 func (f Interceptor) Provider(inner cloudprovider.CloudProvider) cloudprovider.CloudProvider {
 	return provider{CloudProvider: inner, intercept: f}
 }

@@ -14,10 +14,9 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 )
 
-// NewMemoryCluster returns an empty in-memory cluster, for simulations that run
-// thousands of histories on a fake clock. It has conflicts, finalizers and status
-// subresources, and gives each new object a UID and a creation time by clk. It
-// does not validate or collect garbage.
+// NewMemoryCluster returns a client for an empty in-memory cluster, for simulations that run thousands of scenarios on
+// a fake clock. It supports conflicts, finalizers and status subresources, and gives each new object a UID and a
+// creation time from clk. It has no validation and no garbage collection.
 func NewMemoryCluster(clk clock.PassiveClock) client.WithWatch {
 	return fake.NewClientBuilder().
 		// The default tracker also keeps managed fields, which nothing here reads.

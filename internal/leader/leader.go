@@ -1,5 +1,5 @@
-// Package leader is what slipway-controller says of itself in the labels of its leader lease.
-// Its flags are otherwise known to it alone, and it may write that lease already.
+// Package leader encodes slipway-controller's settings as labels on its leader election Lease, and reads them back. No
+// other program can otherwise see the controller's flags, and the controller already has permission to write the Lease.
 package leader
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// LeaseName is the same in every namespace.
+// LeaseName is the name of the leader election Lease, whichever namespace the controller runs in.
 const LeaseName = "slipway-controller"
 
 const (
@@ -25,25 +25,27 @@ const (
 	strictLabel    = v1alpha1.Group + "/strict-resources"
 
 	leaseNamespaceLabel = v1alpha1.Group + "/node-lease-namespace"
-	// leaseNameLabel has the prefix and then anyNode, since a label cannot end in a dash.
+	// The value of leaseNameLabel is NodeLeasePrefix followed by anyNode, because a label value cannot end in a dash.
 	leaseNameLabel = v1alpha1.Group + "/node-lease-name"
 	anyNode        = "NODE"
 )
 
-// Settings are those that decide what becomes of a claim, or holds a maintenance up.
+// Settings are the controller's settings that decide what happens to a NodeClaim, or what a NodeMaintenance waits for.
 type Settings struct {
-	// Lifecycle means that it has a provider. Without one, any claims are another controller's.
+	// Lifecycle is true if the controller has a provider, and so runs the NodeClaim lifecycle. Otherwise any NodeClaims
+	// belong to another controller.
 	Lifecycle, Watchdog, StrictResources bool
 	Limits                               deadline.Limits
 	NodeLeaseNamespace, NodeLeasePrefix  string
 }
 
-// NodeLease returns the lease that a maintenance of the node waits for.
+// NodeLease returns the namespace and name of the Lease that a NodeMaintenance of the node must acquire.
 func (s Settings) NodeLease(node string) types.NamespacedName {
 	return types.NamespacedName{Namespace: cmp.Or(s.NodeLeaseNamespace, "node-maintenance"), Name: s.NodeLeasePrefix + node}
 }
 
-// Labels has every key whatever its value, since a new leader keeps those of the last.
+// Labels encodes the settings as labels. It sets every key, even for an empty value, because a new leader would
+// otherwise keep the previous leader's value.
 func (s Settings) Labels() map[string]string {
 	return map[string]string{
 		lifecycleLabel: strconv.FormatBool(s.Lifecycle), watchdogLabel: strconv.FormatBool(s.Watchdog), strictLabel: strconv.FormatBool(s.StrictResources),
@@ -55,7 +57,8 @@ func (s Settings) Labels() map[string]string {
 	}
 }
 
-// format stops at milliseconds, since a label cannot have the µ of anything less.
+// format encodes a timeout as a label value. It rounds anything shorter than a millisecond up to 1ms, because a label
+// value cannot contain the µ of microseconds.
 func format(limit time.Duration) string {
 	if limit == 0 {
 		return v1alpha1.Never
@@ -63,7 +66,7 @@ func format(limit time.Duration) string {
 	return max(limit, time.Millisecond).String()
 }
 
-// Read returns the settings in a lease's labels, and whether there are any.
+// Read decodes the settings from a Lease's labels, and reports whether the labels contain settings.
 func Read(labels map[string]string) (Settings, bool) {
 	s := Settings{
 		Lifecycle: labels[lifecycleLabel] == "true", Watchdog: labels[watchdogLabel] == "true", StrictResources: labels[strictLabel] == "true",

@@ -7,8 +7,8 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Nearest returns up to three of the names that typed may have been meant for: those
-// that take the fewest edits, if that is few. A name that it only begins takes one.
+// Nearest returns up to three "did you mean" suggestions for typed: the names with the smallest edit distance, if that
+// distance is small. A name that starts with typed counts as one edit away.
 func Nearest(typed string, names []string) (nearest []string) {
 	typed = strings.ToLower(typed)
 	best := min(3, 1+len(typed)/4)

@@ -1,4 +1,4 @@
-// Package text shapes text from outside for conditions, events and errors.
+// Package text prepares text from outside sources for use in conditions, events and errors.
 package text
 
 import (
@@ -7,8 +7,8 @@ import (
 	"unicode"
 )
 
-// Truncate cuts s to at most limit bytes, never inside a character, and marks a
-// cut with three dots after them.
+// Truncate cuts s to at most limit bytes, never inside a character. If it cuts, it appends "...", which does
+// not count toward the limit.
 func Truncate(s string, limit int) string {
 	if len(s) <= limit {
 		return s
@@ -21,7 +21,7 @@ func OneLine(s string) string {
 	return strings.Join(strings.Fields(s), " ")
 }
 
-// Printable escapes, as Go would, each character that could steer a terminal or hide from the reader.
+// Printable replaces each character that could control a terminal, or is invisible, with its Go escape sequence.
 func Printable(s string) string {
 	var out strings.Builder
 	for _, r := range strings.ToValidUTF8(s, "\ufffd") {

@@ -30,7 +30,7 @@ type settings struct {
 
 // Command returns the slipway-agent command.
 func Command() cli.Command {
-	// The agent shares the host's ports, so it takes none unasked.
+	// The agent runs on the host network, so by default it listens on no port.
 	a := &settings{endpoints: cli.Endpoints{Metrics: cli.Off, Health: cli.Off}}
 	return cli.Command{
 		Name:     "slipway-agent",
@@ -88,7 +88,7 @@ func (a *settings) run(ctx context.Context, env *cli.Env) error {
 	if err != nil {
 		return err
 	}
-	// At client-go's 5 requests a second, a node with several gates would wait for its own agent.
+	// Raise client-go's rate limit. At the default of 5 requests a second, it would delay a node with several gates.
 	config.QPS, config.Burst = 20, 30
 	options := manager.Options{Logger: env.CaptureLibraryLogs()}
 	a.endpoints.Apply(&options)
@@ -100,7 +100,7 @@ func (a *settings) run(ctx context.Context, env *cli.Env) error {
 	if err := a.setUp(mgr, env.Log); err != nil {
 		return cli.Usagef("%w", err)
 	}
-	// Liveness depends on neither the API server nor the socket: a restart would cure neither.
+	// Liveness checks only the mounts, and not the API server or the socket, because a restart would fix neither.
 	if err := mgr.AddHealthzCheck("mounts", func(*http.Request) error { return probe.HostRoot(a.hostRoot).Check() }); err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func (a *settings) check() (err error) {
 	if s.AIDE.Program, err = exec.LookPath(s.AIDE.Program); err != nil {
 		return cli.Usagef("--aide: %w", err)
 	}
-	// It is run from another folder.
+	// Make the path absolute, because AIDE runs in another working directory.
 	s.AIDE.Program, err = filepath.Abs(s.AIDE.Program)
 	return cmp.Or(err, a.endpoints.Check())
 }

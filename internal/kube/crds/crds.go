@@ -34,32 +34,32 @@ func All() []*apiextensionsv1.CustomResourceDefinition {
 	return append(Integrity(), RemoteNodeClass(), ClusterAPINodeClass(), ReadinessGate(), NodeMaintenance(), NodeSet())
 }
 
-// RemoteNodeClass returns a new copy of that CRD.
+// RemoteNodeClass returns a new copy of the RemoteNodeClass CRD.
 func RemoteNodeClass() *apiextensionsv1.CustomResourceDefinition {
 	return object.Unmarshal[apiextensionsv1.CustomResourceDefinition](remoteNodeClass)
 }
 
-// ClusterAPINodeClass returns a new copy of that CRD.
+// ClusterAPINodeClass returns a new copy of the ClusterAPINodeClass CRD.
 func ClusterAPINodeClass() *apiextensionsv1.CustomResourceDefinition {
 	return object.Unmarshal[apiextensionsv1.CustomResourceDefinition](clusterAPINodeClass)
 }
 
-// ReadinessGate returns a new copy of that CRD.
+// ReadinessGate returns a new copy of the ReadinessGate CRD.
 func ReadinessGate() *apiextensionsv1.CustomResourceDefinition {
 	return object.Unmarshal[apiextensionsv1.CustomResourceDefinition](readinessGate)
 }
 
-// NodeMaintenance returns a new copy of that CRD.
+// NodeMaintenance returns a new copy of the NodeMaintenance CRD.
 func NodeMaintenance() *apiextensionsv1.CustomResourceDefinition {
 	return object.Unmarshal[apiextensionsv1.CustomResourceDefinition](nodeMaintenance)
 }
 
-// NodeSet returns a new copy of that CRD.
+// NodeSet returns a new copy of the NodeSet CRD.
 func NodeSet() *apiextensionsv1.CustomResourceDefinition {
 	return object.Unmarshal[apiextensionsv1.CustomResourceDefinition](nodeSet)
 }
 
-// Integrity returns new copies of FileIntegrity's CRD and NodeIntegrity's.
+// Integrity returns new copies of the FileIntegrity and NodeIntegrity CRDs.
 func Integrity() []*apiextensionsv1.CustomResourceDefinition {
 	return []*apiextensionsv1.CustomResourceDefinition{
 		object.Unmarshal[apiextensionsv1.CustomResourceDefinition](fileIntegrity), object.Unmarshal[apiextensionsv1.CustomResourceDefinition](nodeIntegrity),

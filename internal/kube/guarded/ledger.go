@@ -9,19 +9,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// ledgerSize bounds a Ledger's memory. An entry matters only until the cache
-// has seen the write, and the least recently used one goes first, so losing one
-// that matters would take a cache that is this many objects behind.
+// ledgerSize is the maximum number of objects in a Ledger, which evicts the least recently used entry. An entry
+// is needed only until the informer cache has seen the write, so a needed entry is lost only if the cache is
+// this many objects behind.
 const ledgerSize = 1 << 15
 
-// Ledger remembers this process's last write to each object. The zero value is
-// ready, and it is safe for concurrent use.
+// Ledger remembers the resourceVersion of this process's last write to each object, so that a controller can recognize
+// a stale copy from the cache. The zero value is ready to use, and it is safe for concurrent use.
 type Ledger struct {
 	once    sync.Once
 	entries *lru.Cache
 }
 
-// identity includes the name because fake clients give objects no UID.
+// identity is the key of an object in a Ledger. It includes the name because fake clients give objects no UID.
 type identity struct {
 	name types.NamespacedName
 	uid  types.UID
@@ -29,12 +29,12 @@ type identity struct {
 
 type lastWrite struct {
 	version string
-	// deleted marks a deletion, whose reply carries no version: the newest
-	// version known is then the last one before it.
+	// deleted is set if the write was a delete. The reply to a delete carries no resourceVersion, so version is then
+	// the last resourceVersion before the delete.
 	deleted bool
 }
 
-// Wrote records the server's reply to a write.
+// Wrote records a write, given the object that the API server returned.
 func (l *Ledger) Wrote(reply client.Object) {
 	l.cache().Add(identify(reply), lastWrite{version: reply.GetResourceVersion()})
 }
@@ -44,7 +44,7 @@ func (l *Ledger) Deleted(read client.Object) {
 	l.cache().Add(identify(read), lastWrite{version: read.GetResourceVersion(), deleted: true})
 }
 
-// Stale reports whether the copy is from before the last recorded write.
+// Stale reports whether the given copy of an object is older than the last recorded write to the object.
 func (l *Ledger) Stale(read client.Object) bool {
 	entry, _ := l.cache().Get(identify(read))
 	last, known := entry.(lastWrite)
@@ -54,7 +54,8 @@ func (l *Ledger) Stale(read client.Object) bool {
 	if last.deleted && read.GetDeletionTimestamp().IsZero() {
 		return true
 	}
-	// Versions that cannot be ordered prove nothing; the writes' own guards still hold.
+	// If the resourceVersions cannot be compared, treat the copy as current. A write from a stale copy
+	// still fails with a conflict.
 	order, err := resourceversion.CompareResourceVersion(read.GetResourceVersion(), last.version)
 	return err == nil && order < 0
 }

@@ -1,6 +1,6 @@
-// Package guarded writes API objects that other controllers write too. Every
-// write is conditional on the version that it was computed from, and a Ledger
-// tells whether a cached copy predates a write of our own.
+// Package guarded writes API objects that other controllers write too. Every write uses optimistic locking
+// on the resourceVersion that it was computed from. A [Ledger] tells whether a cached copy is older than
+// this process's last write.
 package guarded
 
 import (
@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Patch sends the difference between read and edited, and fails with a conflict
-// unless the server still has read. On success edited holds the server's reply.
+// Patch sends the difference between read and edited as a merge patch. It fails with a conflict if the object has
+// changed since it was read. On success, edited contains the API server's reply.
 func Patch(ctx context.Context, c client.Writer, read, edited client.Object) error {
 	return c.Patch(ctx, edited, client.MergeFromWithOptions(read, client.MergeFromWithOptimisticLock{}))
 }
@@ -20,8 +20,7 @@ func PatchStatus(ctx context.Context, c client.StatusClient, read, edited client
 	return c.Status().Patch(ctx, edited, client.MergeFromWithOptions(read, client.MergeFromWithOptimisticLock{}))
 }
 
-// Delete deletes the object, and fails with a conflict unless the server still
-// has the version that was read.
+// Delete deletes the object. It fails with a conflict if the object has changed or been replaced since it was read.
 func Delete(ctx context.Context, c client.Writer, read client.Object) error {
 	return c.Delete(ctx, read, client.Preconditions{
 		UID:             new(read.GetUID()),

@@ -1,4 +1,4 @@
-// Package meter registers metrics that may be there already.
+// Package meter registers Prometheus metrics that may already be registered.
 package meter
 
 import (
@@ -9,7 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
-// Shared registers the collector with controller-runtime, or returns its twin if that came first.
+// Shared registers the collector in controller-runtime's registry and returns it. If an identical collector is already
+// registered, Shared returns the existing collector instead.
 func Shared[T prometheus.Collector](ours T) (T, error) {
 	err := metrics.Registry.Register(ours)
 	if taken, ok := errors.AsType[prometheus.AlreadyRegisteredError](err); ok {

@@ -1,8 +1,8 @@
 // Package taint is the one place where Slipway edits a Node's taints.
 //
-// The taints are a single list that the kubelet, the node lifecycle controller
-// and every vendor's daemon all replace whole, so an unguarded write restores
-// whatever another writer has just removed.
+// The taints are a single list, and the kubelet, the node lifecycle controller and every vendor's daemon each
+// replace the whole list. A write without a resourceVersion precondition would therefore restore a taint that
+// another writer has just removed.
 package taint
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/kube/guarded"
 )
 
-// maxAttempts bounds the work of one Edit on a Node that keeps changing.
+// maxAttempts limits how often Edit tries to patch a Node that keeps changing.
 const maxAttempts = 5
 
 // Matcher selects taints.
@@ -29,7 +29,7 @@ func WithKey(key string) Matcher {
 	return func(t corev1.Taint) bool { return t.Key == key }
 }
 
-// Like matches on key and effect, which is a taint's identity on a Node.
+// Like matches taints with the same key and effect as want. Those two fields identify a taint on a Node.
 func Like(want corev1.Taint) Matcher {
 	return func(t corev1.Taint) bool { return t.MatchTaint(&want) }
 }
@@ -39,7 +39,7 @@ func Has(node *corev1.Node, match Matcher) bool {
 	return slices.ContainsFunc(node.Spec.Taints, match)
 }
 
-// Add appends, in memory, those taints that the Node lacks.
+// Add appends each of the taints that the Node does not have yet. It changes only the object in memory.
 func Add(node *corev1.Node, taints ...corev1.Taint) {
 	for _, t := range taints {
 		if !Has(node, Like(t)) {
@@ -48,7 +48,7 @@ func Add(node *corev1.Node, taints ...corev1.Taint) {
 	}
 }
 
-// Remove drops, in memory, every matching taint.
+// Remove removes every matching taint from the Node. It changes only the object in memory.
 func Remove(node *corev1.Node, match Matcher) {
 	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, match)
 }
@@ -56,19 +56,18 @@ func Remove(node *corev1.Node, match Matcher) {
 // Editor saves changes to Nodes.
 type Editor struct {
 	Writer client.Writer
-	// Reader supplies a newer Node after a conflict. It may be a cache.
+	// Reader is used to get the Node again after a conflict. It may be a cache.
 	Reader client.Reader
 	// Ledger records each write.
 	Ledger *guarded.Ledger
 }
 
-// Edit applies change to a copy of the Node and saves it, with whatever else
-// change sets, in one guarded write. After a conflict it reads the Node again
-// and calls change anew, so change must decide from the Node that it is given.
-// It returns the Node as it now stands, and whether it wrote.
+// Edit calls change on a copy of the Node, and saves all that change has set, taints or other fields, in one patch with
+// optimistic locking. After a conflict it gets the Node again and calls change again, so change must decide from the
+// Node that it is given. Edit returns the resulting Node, and whether it wrote anything.
 //
-// Edit never waits. When Reader has nothing newer, or the name now belongs to
-// another Node, it returns the conflict for the caller to requeue.
+// Edit never waits. If Reader has no newer copy, or the name now belongs to another Node, Edit returns the conflict so
+// that the caller can requeue.
 func (e Editor) Edit(ctx context.Context, node *corev1.Node, change func(*corev1.Node)) (*corev1.Node, bool, error) {
 	for attempt := 1; ; attempt++ {
 		edited := node.DeepCopy()
@@ -96,7 +95,8 @@ func (e Editor) Edit(ctx context.Context, node *corev1.Node, change func(*corev1
 	}
 }
 
-// EditOnce is Edit for a change that was decided on this very version of the Node. It returns a conflict at once.
+// EditOnce is like Edit, but returns a conflict without retrying. Use it for a change that is valid only for the
+// given version of the Node.
 func (e Editor) EditOnce(ctx context.Context, node *corev1.Node, change func(*corev1.Node)) error {
 	e.Reader = nil
 	_, _, err := e.Edit(ctx, node, change)

@@ -1,4 +1,4 @@
-// Package trim drops from cached objects what neither Slipway nor Karpenter reads.
+// Package trim removes from cached objects the fields that neither Slipway nor Karpenter reads.
 package trim
 
 import (
@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Object is a cache's transform. Its signature is client-go's.
+// Object strips the unused fields from an object. It is a client-go cache.TransformFunc.
 func Object(object any) (any, error) {
 	if meta, ok := object.(metav1.Object); ok {
 		meta.SetManagedFields(nil)
@@ -20,7 +20,7 @@ func Object(object any) (any, error) {
 	return object, nil
 }
 
-// pod keeps what decides where a pod fits, and whether it may be evicted.
+// pod strips a pod, but keeps the fields that decide where it can be scheduled and whether it may be evicted.
 func pod(p *corev1.Pod) {
 	delete(p.Annotations, corev1.LastAppliedConfigAnnotation)
 	for _, containers := range [][]corev1.Container{p.Spec.InitContainers, p.Spec.Containers} {

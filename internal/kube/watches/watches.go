@@ -1,4 +1,4 @@
-// Package watches gives a controller the events of one kind through a single function.
+// Package watches lets a controller handle the create, update and delete events of a kind in a single function.
 package watches
 
 import (
@@ -13,10 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
-// Queue is a controller's.
+// Queue is a controller's work queue.
 type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// Of gives nil for the missing side of a creation or a deletion.
+// Of returns a source that calls on with the old and the new object for each event of the kind. was is nil for a create
+// event, and now is nil for a delete event.
 func Of[T client.Object](mgr manager.Manager, kind T, on func(_ context.Context, q Queue, was, now T)) source.Source {
 	var none T
 	return source.Kind(mgr.GetCache(), kind, handler.TypedFuncs[T, reconcile.Request]{
