@@ -1,4 +1,4 @@
-// Package app is the kubectl plugin: its commands, and how they print.
+// Package app implements the kubectl plugin's commands and their output.
 package app
 
 import (
@@ -24,14 +24,14 @@ const (
 	exitInterrupted = 130
 )
 
-// verdict is an outcome that has been printed, and only sets the exit code.
+// verdict is an error that carries only an exit code. A command returns it after printing its own result.
 type verdict int
 
 func (v verdict) Error() string {
 	return fmt.Sprint("exit code ", int(v))
 }
 
-// conclude gives scripts a clean result only if nothing was found, and nothing was out of sight.
+// conclude chooses a command's exit code. It returns nil only if nothing was found and everything could be checked.
 func conclude(found int, unchecked []explain.Unchecked) error {
 	switch {
 	case found > 0:
@@ -46,16 +46,16 @@ func conclude(found int, unchecked []explain.Unchecked) error {
 type App struct {
 	In       io.Reader
 	Out, Err io.Writer
-	// Clock dates what is shown. Waits go by the real one.
+	// Clock supplies the current time for the output, such as ages. Polling and timeouts use the real clock.
 	Clock clock.PassiveClock
 
 	kube   *genericclioptions.ConfigFlags
 	output format
-	// running is set once the command line has been accepted.
+	// running is set once the command line has been parsed and accepted. Any error before then is a usage error.
 	running bool
 }
 
-// Run returns the exit code.
+// Run executes the command line and returns the exit code.
 func (a *App) Run(ctx context.Context, args []string) int {
 	root := a.command()
 	root.SetArgs(args)
@@ -100,7 +100,7 @@ Exit codes:
 
 	a.kube = genericclioptions.NewConfigFlags(true)
 	a.kube.AddFlags(root.PersistentFlags())
-	// As in kubectl, they would drown each command's own flags.
+	// As in kubectl, the help omits the global flags, which would bury each command's own. "options" lists them.
 	root.SetUsageTemplate(usageTemplate)
 	root.AddCommand(&cobra.Command{Use: "options", Short: "List the flags that all commands take", Args: cobra.NoArgs, Run: func(*cobra.Command, []string) {
 		fmt.Fprint(a.Out, root.PersistentFlags().FlagUsagesWrapped(defaultWidth))
@@ -130,7 +130,8 @@ Flags:
 "kubectl slipway options" lists the flags of kubectl that it takes too.
 `
 
-// group makes a command that only holds others. Left to cobra, a mistyped one below the root would succeed.
+// group returns a command that only contains subcommands. It rejects an unknown subcommand itself, because cobra does
+// so only for the root command, and would otherwise exit with success.
 func group(name, short string, members ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2, RunE: func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {

@@ -16,7 +16,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// fallbackServer is where kubectl's loader points when nothing is configured.
+// fallbackServer is the server that kubectl's config loader defaults to when nothing is configured.
 const fallbackServer = "http://localhost:8080"
 
 func (a *App) config() (*rest.Config, error) {
@@ -43,7 +43,7 @@ func (a *App) reader(cluster client.Reader) *explain.Reader {
 	return &explain.Reader{Cluster: cluster, Now: a.Clock.Now()}
 }
 
-// targetOf reads NAME, KIND/NAME, or KIND NAME.
+// targetOf parses arguments of the form NAME, KIND/NAME, or KIND NAME.
 func targetOf(args []string) (explain.Target, error) {
 	if len(args) == 0 {
 		return explain.Target{}, cli.Usagef("a name is missing")
@@ -58,7 +58,7 @@ func targetOf(args []string) (explain.Target, error) {
 	return target, nil
 }
 
-// completeNames offers those of Nodes, and of NodeClaims too if claims is set.
+// completeNames returns a shell completion function for Node names, and also for NodeClaim names if claims is set.
 func (a *App) completeNames(claims bool) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		prefix := typed[:strings.Index(typed, "/")+1]

@@ -25,7 +25,7 @@ func (s *starter) foresee(ctx context.Context, reader *explain.Reader, facts *ex
 	return cmp.Or(show(s.App, forecast, (*page).forecast), conclude(len(forecast.Blockers), forecast.Unchecked))
 }
 
-// ask has the controller judge a dry run.
+// ask creates a NodeMaintenance with dryRun set, waits for the controller's result, and deletes the NodeMaintenance.
 func (s *starter) ask(ctx context.Context, node string) (*v1alpha1.NodeMaintenance, error) {
 	request := s.request(node)
 	request.Spec.DryRun = true
@@ -39,7 +39,7 @@ func (s *starter) ask(ctx context.Context, node string) (*v1alpha1.NodeMaintenan
 			s.complain(fmt.Errorf("nodemaintenance %s, which changes nothing, is left behind: %w", request.Name, err))
 		}
 	}()
-	// A round of trial evictions may take half a minute.
+	// The controller's round of dry-run evictions may take half a minute.
 	timedOut, err := poll(ctx, 4*answerTime, func(ctx context.Context) (bool, error) {
 		err := s.cluster.Get(ctx, client.ObjectKeyFromObject(request), request)
 		return explain.State(request).Reason != "", err

@@ -31,7 +31,7 @@ func (a *App) addOutputFlag(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
-// show prints the result in the chosen format. draw makes its text.
+// show prints the result in the format chosen by --output. draw renders the text format.
 func show[T any](a *App, result T, draw func(*page, T)) error {
 	if a.output == "" {
 		p := a.newPage()
@@ -52,7 +52,8 @@ func show[T any](a *App, result T, draw func(*page, T)) error {
 		if err != nil {
 			return err
 		}
-		// The YAML encoder writes some control characters as they are. JSON is YAML too.
+		// The YAML encoder leaves some control characters unescaped. In that case print the
+		// JSON, which is valid YAML too.
 		if escapeJSON(string(converted)) == string(converted) {
 			encoded = converted
 		}
@@ -61,7 +62,7 @@ func show[T any](a *App, result T, draw func(*page, T)) error {
 	return err
 }
 
-// escapeJSON also escapes the control characters that JSON allows as they are.
+// escapeJSON escapes the control characters that JSON allows to appear unescaped.
 func escapeJSON(encoded string) string {
 	var out strings.Builder
 	for _, r := range encoded {

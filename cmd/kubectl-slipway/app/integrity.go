@@ -39,8 +39,8 @@ func (a *App) integrityCommand() *cobra.Command {
 	return group("integrity", "Accept changes to a node's files", cmd)
 }
 
-// accept asks for the files of the node's last scan to become its baseline.
-// It returns the NodeIntegrity if that leaves the scanner something to do, and otherwise nil.
+// accept asks for the files of the node's last scan to become its baseline. It returns the updated NodeIntegrity if the
+// scanner still has to act on the acceptance, and otherwise nil.
 func (a *App) accept(ctx context.Context, cluster client.Client, node string) (*v1alpha1.NodeIntegrity, error) {
 	var record, edited *v1alpha1.NodeIntegrity
 	var needsScanner bool

@@ -52,9 +52,9 @@ func (a *App) lintCommand() *cobra.Command {
 	return cmd
 }
 
-// run checks the files that it can read, even if others are broken.
+// run lints the NodePools and prints the findings. A file that cannot be read is reported, and the rest are checked.
 func (l *linter) run(ctx context.Context) error {
-	// A read of a terminal or a pipe cannot be interrupted, only left behind.
+	// Read in a goroutine. A read from a terminal or a pipe cannot be interrupted, so it is abandoned if ctx ends.
 	var broken []error
 	select {
 	case broken = <-lo.Async(func() []error {
@@ -104,7 +104,7 @@ func (l *linter) readPath(root string) (broken []error) {
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
 		return lo.Compact([]error{l.readFile(root)})
 	}
-	// With the separator, a link to a directory is followed.
+	// The trailing separator makes WalkDir follow root if it is a symlink to a directory.
 	top := filepath.Clean(root) + string(filepath.Separator)
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		switch {

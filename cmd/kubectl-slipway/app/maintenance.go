@@ -22,7 +22,7 @@ import (
 
 const (
 	pollInterval = 250 * time.Millisecond
-	// answerTime is how long a controller that is running takes, at most, to answer a request.
+	// answerTime is the longest that a running controller is expected to take to respond to a NodeMaintenance.
 	answerTime = 10 * time.Second
 )
 
@@ -38,7 +38,7 @@ func nodeOf(args []string) (explain.Target, error) {
 	return target, err
 }
 
-// needsSlipway words the lack of the CRD, and leaves any other error as it is.
+// needsSlipway replaces the error for a missing NodeMaintenance CRD with advice. It returns other errors unchanged.
 func needsSlipway(err error) error {
 	if meta.IsNoMatchError(err) {
 		return errors.New("this cluster has no NodeMaintenances; install Slipway's chart. Only start --dry-run works without it")
@@ -46,7 +46,8 @@ func needsSlipway(err error) error {
 	return err
 }
 
-// poll asks until done, for at most the timeout if there is one. A failed read is tried again: a drain may take the API server's own node.
+// poll calls done until it returns true or an error, or the timeout passes. A zero timeout means no limit. To retry a
+// failed read, done returns false and no error. That matters because a drain may take down the API server's own node.
 func poll(ctx context.Context, timeout time.Duration, done func(context.Context) (bool, error)) (timedOut bool, err error) {
 	bounded, cancel := context.WithTimeout(ctx, cmp.Or(timeout, 1<<62))
 	defer cancel()
@@ -96,7 +97,8 @@ func (a *App) deleteRequests(ctx context.Context, cluster client.Client, target 
 		}
 		a.tell("node/%s is not under maintenance", target.Name)
 	}
-	// One that waits goes first, or it would be admitted as the other goes.
+	// Delete waiting NodeMaintenances, which have no finalizer, first. They could otherwise be admitted as soon as the
+	// active NodeMaintenance is gone.
 	slices.SortStableFunc(requests, func(a, b *v1alpha1.NodeMaintenance) int { return len(a.Finalizers) - len(b.Finalizers) })
 	for _, request := range requests {
 		if err := cluster.Delete(ctx, request, client.Preconditions{UID: &request.UID}); client.IgnoreNotFound(err) != nil {
@@ -143,7 +145,7 @@ func (a *App) listCommand() *cobra.Command {
 	return cmd
 }
 
-// presentable makes an object as kubectl would print it.
+// presentable sets the apiVersion and kind and strips managedFields, so that the object prints as it does in kubectl.
 func presentable(request *v1alpha1.NodeMaintenance) *v1alpha1.NodeMaintenance {
 	request.APIVersion, request.Kind, request.ManagedFields = v1alpha1.Group+"/"+v1alpha1.Version, "NodeMaintenance", nil
 	return request

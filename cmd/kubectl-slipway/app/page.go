@@ -22,7 +22,7 @@ const (
 	maxWidth     = 110
 )
 
-// A style is the parameter of a terminal's SGR sequence.
+// A style is a colour or text attribute, as the parameter of an ANSI SGR escape sequence.
 type style string
 
 const (
@@ -34,7 +34,7 @@ const (
 	cyan   style = "36"
 )
 
-// A page is text for people. Everything reaches it through methods that escape control characters.
+// A page builds human-readable output. All text is added through methods that escape control characters.
 type page struct {
 	out    strings.Builder
 	width  int
@@ -42,7 +42,7 @@ type page struct {
 	now    time.Time
 }
 
-// terminal returns the width of the output, if that is a terminal that can be steered.
+// terminal returns the width of the output, and whether the output is a terminal that supports escape sequences.
 func (a *App) terminal() (width int, is bool) {
 	file, isFile := a.Out.(*os.File)
 	if !isFile || !term.IsTerminal(int(file.Fd())) {
@@ -65,7 +65,7 @@ func (p *page) gap() {
 	p.out.WriteByte('\n')
 }
 
-// line is never wrapped, so that a command can be copied.
+// line writes s after lead without wrapping it, so that a command can be copied.
 func (p *page) line(lead, s string, look style) {
 	if s = text.Printable(s); p.colour && look != plain {
 		s = "\x1b[" + string(look) + "m" + s + "\x1b[0m"
@@ -73,7 +73,7 @@ func (p *page) line(lead, s string, look style) {
 	p.out.WriteString(lead + s + "\n")
 }
 
-// say wraps the text, with its first line after lead and the others below that one.
+// say writes s wrapped to the page's width. The first line follows lead, and later lines are indented to match.
 func (p *page) say(lead, s string, look style) {
 	for line := range strings.SplitSeq(wordwrap.WrapString(text.Printable(s), uint(p.width-len(lead))), "\n") {
 		p.line(lead, line, look)
@@ -100,7 +100,7 @@ func (p *page) age(since time.Time) string {
 	return span(p.now.Sub(since))
 }
 
-// span allows for a clock that is behind the cluster's.
+// span formats a duration. A negative duration shows as zero, because the local clock may be behind the cluster's.
 func span(d time.Duration) string {
 	return duration.HumanDuration(max(d, 0))
 }

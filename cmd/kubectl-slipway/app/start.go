@@ -98,10 +98,12 @@ func (s *starter) request(node string) *v1alpha1.NodeMaintenance {
 	return request
 }
 
-// start returns the node's request if it has one, so that a script can be run again.
+// start creates a NodeMaintenance for the node. If the node already has an active NodeMaintenance, start returns that
+// instead, so that a script can be run again.
 func (s *starter) start(ctx context.Context, node string) (*v1alpha1.NodeMaintenance, error) {
 	request := s.request(node)
-	// The node's own name lets the API server settle a race. One that has failed, or is ending, may still have it.
+	// First use the node's name, so that the API server rejects the second of two concurrent creates. Then fall back to
+	// a generated name, because a failed or terminating NodeMaintenance may still have the node's name.
 	for _, request.Name = range []string{node, ""} {
 		requests, err := explain.Requests(ctx, s.cluster, node)
 		if err != nil {
@@ -127,7 +129,8 @@ func (s *starter) start(ctx context.Context, node string) (*v1alpha1.NodeMainten
 	return request, nil
 }
 
-// follow prints each new state of the request, and leaves the last in it.
+// follow polls the NodeMaintenance and prints each change, until the node is drained or the wait fails. It stores the
+// latest version in request.
 func (s *starter) follow(ctx context.Context, request *v1alpha1.NodeMaintenance) error {
 	began, last, node := time.Now(), "", request.Spec.NodeName
 	timedOut, err := poll(ctx, s.timeout, func(ctx context.Context) (bool, error) {

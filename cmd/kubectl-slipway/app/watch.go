@@ -17,18 +17,18 @@ import (
 
 const (
 	refresh = 2 * time.Second
-	// relist is the time between looks where some kind cannot be watched.
+	// relist replaces refresh as the interval between updates when some kind cannot be watched and has to be listed.
 	relist = 10 * time.Second
 
 	clearScreen = "\x1b[H\x1b[2J"
 )
 
-// mirror lists each kind from a cache if it may be watched, and from the cluster if not.
+// mirror is a client that lists a kind from a cache if the user may watch it, and otherwise from the API server.
 type mirror struct {
 	client.WithWatch
 	cache   cache.Cache
 	watched map[schema.GroupVersionKind]bool
-	// polling means that some kind was really listed.
+	// polling is set once some kind could be listed but not watched.
 	polling bool
 }
 
@@ -50,7 +50,8 @@ func (m *mirror) List(ctx context.Context, list client.ObjectList, options ...cl
 	return nil
 }
 
-// watch redraws a terminal in place. Anywhere else it prints each new state after the last.
+// watch shows the fleet's status until ctx ends. On a terminal it redraws in place. Otherwise it prints each new state
+// after the previous state.
 func (a *App) watch(ctx context.Context, cluster client.WithWatch, look func(context.Context, client.Reader) (explain.Fleet, error)) error {
 	config, err := a.config()
 	if err != nil {
@@ -75,7 +76,7 @@ func (a *App) watch(ctx context.Context, cluster client.WithWatch, look func(con
 		case err != nil:
 			fleet.Unchecked = append(fleet.Unchecked, explain.Unchecked{What: "nodes", Why: err.Error()})
 		}
-		// A cache would go on showing the last state of a cluster that no longer answers.
+		// Check that the API server still answers. The cache would keep showing the last state if it did not.
 		if err := explain.Reach(cluster.List(ctx, &corev1.NodeList{}, client.Limit(1))); err != nil {
 			fleet.Unchecked = append(fleet.Unchecked, explain.Unchecked{What: "for changes", Why: err.Error()})
 		}

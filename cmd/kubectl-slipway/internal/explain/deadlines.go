@@ -10,8 +10,9 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// limits returns those that are enforced on the claim. Where no slipway-controller leads,
-// that is Karpenter's, unless annotations show that a program embeds Slipway's lifecycle.
+// limits returns the timeouts that are enforced on the NodeClaim, and whether Slipway's lifecycle enforces them. If no
+// slipway-controller is the leader, it assumes Karpenter's timeouts, unless timeout annotations show that another
+// program embeds Slipway's lifecycle.
 func (f *Facts) limits() (l deadline.Limits, ours bool) {
 	stock := deadline.Limits{Launch: deadline.DefaultLaunch, Registration: deadline.DefaultRegistration}
 	if l = stock; f.Controller != nil {
@@ -38,7 +39,8 @@ func (f *Facts) annotated(key string) bool {
 	return f.Claim.Annotations[key] != "" || lo.FromPtr(f.Pool).Annotations[key] != ""
 }
 
-// arrivalDeadline returns when the claim is given up, or else any reason why it is spared.
+// arrivalDeadline returns when the NodeClaim will be deleted if it stays stuck. If no deadline applies, it returns nil
+// and any notes that explain why.
 func (f *Facts) arrivalDeadline() (_ *Deadline, spared []string) {
 	if f.Claim == nil {
 		return nil, nil
@@ -57,7 +59,7 @@ func (f *Facts) arrivalDeadline() (_ *Deadline, spared []string) {
 	case stage == Registering && ours:
 		return after(start(v1.ConditionTypeRegistered), l.Registration), nil
 	case stage == Registering:
-		// Karpenter's own clock does not wait for the launch.
+		// Karpenter's registration timeout counts from the Registered condition's last transition, not from the launch.
 		return after(f.condition(v1.ConditionTypeRegistered).LastTransitionTime.Time, l.Registration), nil
 	case f.Node == nil && f.is(v1alpha1.ConditionNodeMissing):
 		return after(start(v1alpha1.ConditionNodeMissing), l.Rejoin), nil

@@ -19,15 +19,15 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Facts are what the cluster has about one node. There is a Claim, a Node, or both.
+// Facts are the objects read from the cluster about one node. At least one of Claim and Node is set.
 type Facts struct {
 	Now   time.Time
 	Claim *v1.NodeClaim
 	Node  *corev1.Node
-	// Twins has the Nodes that share the claim's providerID, if several were seen.
+	// Twins lists the Nodes with the NodeClaim's providerID, if more than one was found.
 	Twins []*corev1.Node
 	Pool  *v1.NodePool
-	// Controller is nil unless a slipway-controller was seen to be leading.
+	// Controller is the settings of the leading slipway-controller, or nil if no leader was found.
 	Controller *leader.Settings
 	Gates      []*v1alpha1.ReadinessGate
 	Requests   []*v1alpha1.NodeMaintenance
@@ -39,7 +39,8 @@ type Facts struct {
 	Slices      []resourcev1.ResourceSlice
 	Attachments []storagev1.VolumeAttachment
 
-	// Where one of these was not read, what a controller has recorded stands in.
+	// The saw fields say whether each kind was read. If it was not, the report falls back on what a controller
+	// has recorded in a status.
 	sawNodes, sawPods, sawBudgets, sawSlices, sawAttachments bool
 
 	Unchecked []Unchecked
@@ -56,7 +57,7 @@ func (f *Facts) is(conditionType string) bool {
 	return f.condition(conditionType).Status == "True"
 }
 
-// deleted returns when the termination began, or zero.
+// deleted returns the earlier deletionTimestamp of the NodeClaim and the Node, or zero if neither is being deleted.
 func (f *Facts) deleted() time.Time {
 	var times []time.Time
 	if f.Claim != nil && f.Claim.DeletionTimestamp != nil {
@@ -68,7 +69,8 @@ func (f *Facts) deleted() time.Time {
 	return lo.Earliest(times...)
 }
 
-// arriving returns the stage of a node that has yet to be initialized, or "".
+// arriving returns the stage of a NodeClaim that is not Initialized yet. It returns "" if the NodeClaim is Initialized,
+// or if there is no NodeClaim.
 func (f *Facts) arriving() Stage {
 	switch {
 	case f.Claim == nil || f.is(v1.ConditionTypeInitialized):
@@ -81,7 +83,7 @@ func (f *Facts) arriving() Stage {
 	return Launching
 }
 
-// stage takes whether anything but a drain keeps work off the node.
+// stage returns the node's current stage. unfit says whether anything other than a drain keeps pods off the node.
 func (f *Facts) stage(unfit bool) Stage {
 	switch {
 	case !f.deleted().IsZero():
@@ -98,12 +100,12 @@ func (f *Facts) stage(unfit bool) Stage {
 	return Ready
 }
 
-// disrupted holds once Karpenter has chosen the node for removal.
+// disrupted reports whether Karpenter has tainted the Node for removal.
 func (f *Facts) disrupted() bool {
 	return f.Node != nil && taint.Has(f.Node, taint.WithKey(v1.DisruptedTaintKey))
 }
 
-// karpenters holds for a node that Karpenter would drain, by its rules.
+// karpenters reports whether Karpenter manages the node, and so would drain it by Karpenter's rules.
 func (f *Facts) karpenters() bool {
 	return f.Claim != nil || slices.Contains(f.Node.Finalizers, v1.TerminationFinalizer)
 }
@@ -115,7 +117,7 @@ func (f *Facts) poolName() string {
 	return f.Node.Labels[v1.NodePoolLabelKey]
 }
 
-// engine names the controller that the claim belongs to.
+// engine returns the name of the controller that manages the NodeClaim.
 func (f *Facts) engine() string {
 	return lo.Ternary(f.Controller != nil && f.Controller.Lifecycle, "slipway-controller", "Karpenter")
 }

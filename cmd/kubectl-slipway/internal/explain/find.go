@@ -20,16 +20,16 @@ import (
 	"github.com/slipway-sh/slipway/internal/text"
 )
 
-// pageSize keeps a search through a large fleet from holding it all at once.
+// pageSize is the page size for lists, so that searching a large cluster does not load all objects at once.
 const pageSize = 500
 
-// Target is the name of a Node, of a NodeClaim, or of either.
+// Target is a name to look up. Node and Claim say whether it may be the name of a Node, of a NodeClaim, or of either.
 type Target struct {
 	Name        string
 	Node, Claim bool
 }
 
-// ParseTarget reads NAME, node/NAME or nodeclaim/NAME, with the spellings that kubectl takes.
+// ParseTarget parses NAME, node/NAME or nodeclaim/NAME. It accepts the same spellings of the kinds as kubectl.
 func ParseTarget(arg string) (Target, error) {
 	kind, name, typed := strings.Cut(arg, "/")
 	target := Target{Name: name}
@@ -52,7 +52,8 @@ func (t Target) kinds() string {
 	return strings.Join(lo.Compact([]string{lo.Ternary(t.Node, "node", ""), lo.Ternary(t.Claim, "nodeclaim", "")}), " or ")
 }
 
-// Find returns the target with its counterpart. Given a Node's name it lists no Nodes.
+// Find gets the target, and its counterpart: a Node's NodeClaim, or a NodeClaim's Node. Given the name of a
+// Node, it does not list Nodes.
 func (r *Reader) Find(ctx context.Context, target Target) (*Facts, error) {
 	f, key := &Facts{Now: r.Now}, client.ObjectKey{Name: target.Name}
 	if target.Node {
@@ -84,7 +85,7 @@ func (r *Reader) Find(ctx context.Context, target Target) (*Facts, error) {
 	return nil, r.notFound(ctx, target)
 }
 
-// FindNode is Find for a caller that has no use for the Node's claim.
+// FindNode is like Find, but gets only the Node and does not look for its NodeClaim.
 func (r *Reader) FindNode(ctx context.Context, name string) (*Facts, error) {
 	f := &Facts{Now: r.Now, Node: &corev1.Node{}}
 	err := r.Cluster.Get(ctx, client.ObjectKey{Name: name}, f.Node)
@@ -103,7 +104,7 @@ func (r *Reader) claimOf(ctx context.Context, node *corev1.Node) *v1.NodeClaim {
 		}
 		return claim
 	}
-	// Until it registers, only its providerID ties a Node to a claim.
+	// A Node has no owner reference until it is registered, so search the NodeClaims for its providerID.
 	for claims := (v1.NodeClaimList{}); node.Spec.ProviderID != ""; {
 		next := claims.Continue
 		claims = v1.NodeClaimList{}
@@ -140,7 +141,8 @@ func (r *Reader) findNodes(ctx context.Context, f *Facts) {
 	f.setNodes(found)
 }
 
-// setNodes takes all that have the claim's providerID. Of several, it keeps the one that the claim has registered.
+// setNodes records the Nodes that have the NodeClaim's providerID. If there are several, f.Node is the Node that the
+// NodeClaim's status.nodeName names.
 func (f *Facts) setNodes(nodes []*corev1.Node) {
 	if len(nodes) == 1 {
 		f.Node = nodes[0]
@@ -150,7 +152,7 @@ func (f *Facts) setNodes(nodes []*corev1.Node) {
 	f.Node, _ = lo.Find(nodes, func(n *corev1.Node) bool { return n.Name == f.Claim.Status.NodeName })
 }
 
-// Names lists those of the target's kinds, and nothing else of them.
+// Names returns the sorted names of all objects of the target's kinds. It lists only their metadata.
 func Names(ctx context.Context, cluster client.Reader, target Target) (names []string) {
 	for kind, wanted := range map[schema.GroupVersionKind]bool{
 		{Version: "v1", Kind: "NodeList"}: target.Node, {Group: apis.Group, Version: "v1", Kind: "NodeClaimList"}: target.Claim,
@@ -169,7 +171,8 @@ func (r *Reader) notFound(ctx context.Context, target Target) error {
 	if len(r.Unchecked) > 0 {
 		message = fmt.Sprintf("found no %s %q, and could not check %s: %s", target.kinds(), target.Name, r.Unchecked[0].What, r.Unchecked[0].Why)
 	}
-	// A claim that fails for lack of capacity is deleted at once, and leaves only an event.
+	// Look for a warning event. A NodeClaim that fails for lack of capacity is deleted at
+	// once, and leaves nothing else.
 	var events corev1.EventList
 	_ = r.Cluster.List(ctx, &events, client.InNamespace(metav1.NamespaceDefault), client.MatchingFields{"involvedObject.name": target.Name, "type": corev1.EventTypeWarning})
 	if ours := lo.Filter(events.Items, func(e corev1.Event, _ int) bool {

@@ -16,7 +16,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Fleet sums up all nodes. It has no ages, so it stays the same while they do.
+// Fleet summarizes all nodes. It contains timestamps and not ages, so it changes only when the nodes do.
 type Fleet struct {
 	Stages    []StageCount `json:"stages"`
 	Stuck     []StuckGroup `json:"stuck"`
@@ -24,24 +24,24 @@ type Fleet struct {
 	Unchecked []Unchecked  `json:"unchecked,omitempty"`
 }
 
-// StageCount counts a stage's nodes. A claim with no Node yet is one.
+// StageCount counts the nodes in one stage. A NodeClaim that has no Node yet counts as a node.
 type StageCount struct {
 	Stage Stage `json:"stage"`
 	Nodes int   `json:"nodes"`
 	Stuck int   `json:"stuck"`
 }
 
-// StuckGroup is the nodes that one blocker holds.
+// StuckGroup lists the nodes that are stuck on a blocker of the same kind and subject.
 type StuckGroup struct {
 	Kind    string `json:"kind"`
 	Subject string `json:"subject,omitempty"`
-	// Owner and Since are those of the first node, which has waited longest.
+	// Owner and Since come from the blocker of the first node in Nodes, which has waited longest.
 	Owner string      `json:"owner"`
 	Since metav1.Time `json:"since,omitzero"`
 	Nodes []string    `json:"nodes"`
 }
 
-// StageTime is how long a pool's present claims took to pass a stage.
+// StageTime is how long the existing NodeClaims of a NodePool took to complete a stage.
 type StageTime struct {
 	NodePool   string `json:"nodePool"`
 	Stage      Stage  `json:"stage"`
@@ -50,7 +50,8 @@ type StageTime struct {
 	P99Seconds int64  `json:"p99Seconds"`
 }
 
-// Survey returns the facts of every node that can be had without reading pods.
+// Survey returns the Facts of every node, from Nodes, NodeClaims, NodeMaintenances and
+// ReadinessGates. It reads no pods.
 func (r *Reader) Survey(ctx context.Context) ([]*Facts, error) {
 	var nodes corev1.NodeList
 	var claims v1.NodeClaimList
@@ -91,12 +92,14 @@ func (r *Reader) Survey(ctx context.Context) ([]*Facts, error) {
 	return all, nil
 }
 
-// stuck holds for a blocker that has lasted. A cordon or a maintenance is meant to, and a drift costs nothing while it waits.
+// stuck reports whether the blocker is at least as old as after, or of unknown age. Cordons and maintenances never
+// count, because they are meant to last. Nor does drift, which costs nothing while the node waits.
 func stuck(b Blocker, now time.Time, after time.Duration) bool {
 	return !slices.Contains([]string{"Maintenance", "Cordoned", "Drifted"}, b.Kind) && (b.Since.IsZero() || now.Sub(b.Since.Time) >= after)
 }
 
-// Summarize counts a node as stuck once a blocker has held it for that long, or since a time that is not known.
+// Summarize builds the Fleet from the Facts of all nodes. A node counts as stuck if it has a blocker that is at least
+// stuckAfter old, or whose age is unknown.
 func Summarize(all []*Facts, stuckAfter time.Duration) Fleet {
 	type wait struct {
 		Blocker
@@ -138,7 +141,7 @@ func stageTimes(all []*Facts) []StageTime {
 	return times
 }
 
-// percentile goes by the nearest rank, so it is always a time that some claim took.
+// percentile uses the nearest-rank method, so the result is always a time that some NodeClaim really took.
 func percentile(ascending []int64, p int) int64 {
 	return ascending[(len(ascending)*p+99)/100-1]
 }

@@ -13,18 +13,19 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Forecast is what a maintenance would meet if it began now.
+// Forecast predicts whether a drain of the node could finish if a NodeMaintenance started now.
 type Forecast struct {
 	Node      string `json:"node"`
 	CanFinish bool   `json:"canFinish"`
-	// Pods counts those that would have to leave.
+	// Pods is the number of pods that would have to be evicted.
 	Pods      int         `json:"pods"`
 	Blockers  []Blocker   `json:"blockers"`
 	Notes     []string    `json:"notes,omitempty"`
 	Unchecked []Unchecked `json:"unchecked,omitempty"`
 }
 
-// Foresee judges by reading alone. With a dry run that a controller has judged, it gives that verdict instead.
+// Foresee predicts a drain from the Facts alone. If judged is not nil, it is a dry-run NodeMaintenance that the
+// controller has evaluated, and Foresee uses the controller's result instead.
 func Foresee(f *Facts, judged *v1alpha1.NodeMaintenance) Forecast {
 	leaving := f.movable()
 	forecast := Forecast{Node: f.Node.Name, Pods: len(leaving), Blockers: []Blocker{}, Notes: f.sideEffects(leaving), Unchecked: f.Unchecked}
@@ -53,7 +54,7 @@ func Foresee(f *Facts, judged *v1alpha1.NodeMaintenance) Forecast {
 	return forecast
 }
 
-// obstacles lists what holds the node's own request up, or will once it is admitted.
+// obstacles returns what blocks the node's existing NodeMaintenance, or will block it once it is admitted.
 func (f *Facts) obstacles(request *v1alpha1.NodeMaintenance) []Blocker {
 	found := lo.Reject(f.maintenance(request), func(b Blocker, _ int) bool {
 		return slices.Contains([]string{"Maintenance", "PodsToEvict", "PodsEnding", v1alpha1.ReasonIntegrityScan}, b.Kind)
@@ -64,7 +65,8 @@ func (f *Facts) obstacles(request *v1alpha1.NodeMaintenance) []Blocker {
 	return found
 }
 
-// silentKubelet is what no trial eviction shows: the pods would be evicted, and never end.
+// silentKubelet returns a blocker if there are pods to evict and the Node's Ready condition is Unknown. A dry-run
+// eviction does not reveal this problem: the evictions would succeed, but the pods would never finish terminating.
 func (f *Facts) silentKubelet(leaving []*corev1.Pod) []Blocker {
 	ready, _ := lo.Find(f.Node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady })
 	if ready.Status != corev1.ConditionUnknown || len(leaving) == 0 {
@@ -78,7 +80,8 @@ func (f *Facts) silentKubelet(leaving []*corev1.Pod) []Blocker {
 
 func (f *Facts) verdict(judged *v1alpha1.NodeMaintenance) (found []Blocker) {
 	if state := State(judged); state.Reason != v1alpha1.ReasonDryRunClear {
-		// The pods come last in that message, and the status has them all.
+		// Stop at the first pod. Pods come last in the condition's message, and are taken from
+		// status.blockingPods below.
 		for obstacle := range strings.SplitSeq(state.Message, ". Also, ") {
 			if strings.HasPrefix(obstacle, "pod ") {
 				break
@@ -89,7 +92,7 @@ func (f *Facts) verdict(judged *v1alpha1.NodeMaintenance) (found []Blocker) {
 	return append(found, lo.Map(judged.Status.BlockingPods, func(held v1alpha1.BlockingPod, _ int) Blocker { return f.podBlocker(held) })...)
 }
 
-// sideEffects lists what would not stop the drain, but slow it or cost something.
+// sideEffects returns notes on what would not block the drain, but would slow it down or lose pods or data.
 func (f *Facts) sideEffects(leaving []*corev1.Pod) (notes []string) {
 	for _, b := range f.Budgets {
 		covered := lo.CountBy(leaving, func(pod *corev1.Pod) bool { return drain.Covers(b, pod) })

@@ -19,7 +19,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
 )
 
-// Gather adds to what [Reader.Find] returned all else that bears on the node.
+// Gather completes the Facts that [Reader.Find] returned, by reading all other objects that concern the node.
 func (r *Reader) Gather(ctx context.Context, f *Facts) {
 	if f.Node == nil {
 		f.Controller = r.controller(ctx)
@@ -42,7 +42,7 @@ func (r *Reader) Gather(ctx context.Context, f *Facts) {
 	f.Unchecked = r.Unchecked
 }
 
-// GatherDrain adds only what bears on a drain of the Node.
+// GatherDrain is like Gather, but reads only the objects that affect a drain of the Node.
 func (r *Reader) GatherDrain(ctx context.Context, f *Facts) {
 	f.Controller = r.controller(ctx)
 	var err error
@@ -55,7 +55,8 @@ func (r *Reader) GatherDrain(ctx context.Context, f *Facts) {
 		f.sawBudgets = r.Saw("poddisruptionbudgets", r.Cluster.List(ctx, &list, client.InNamespace(namespace))) && f.sawBudgets
 		f.Budgets = append(f.Budgets, list.Items...)
 	}
-	// The last is medik8s' name for it. A kubelet's heartbeat has the node's own, and the same owner.
+	// Look for maintenance Leases under three names, of which "node-NAME" is the name that medik8s uses. Skip the
+	// kubelet's heartbeat Lease, which is also named after the Node and owned by it.
 	awaited := lo.FromPtr(f.Controller).NodeLease(f.Node.Name)
 	for _, name := range lo.Uniq([]string{awaited.Name, f.Node.Name, "node-" + f.Node.Name}) {
 		leases, err := r.leasesNamed(ctx, name)
@@ -81,7 +82,8 @@ func (r *Reader) gatherSlices(ctx context.Context, f *Facts) {
 	}
 }
 
-// gatherAttachments keeps those that Karpenter waits for, which leaves out the volumes of pods that it does not drain.
+// gatherAttachments reads the VolumeAttachments that Karpenter waits for when it terminates the node. That excludes the
+// volumes of pods that Karpenter does not drain.
 func (r *Reader) gatherAttachments(ctx context.Context, f *Facts) {
 	if f.deleted().IsZero() || !f.karpenters() {
 		return

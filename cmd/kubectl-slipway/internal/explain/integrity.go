@@ -25,7 +25,8 @@ func (r *Reader) gatherIntegrity(ctx context.Context, f *Facts) {
 	}
 }
 
-// integrity goes by the Node's condition, and has more to say where the record was read.
+// integrity returns the file integrity blockers. It uses the Node's FilesIntact condition, and gives more detail if the
+// NodeIntegrity could be read.
 func (f *Facts) integrity() (found []Blocker) {
 	c, _ := f.filesIntact()
 	b := Blocker{

@@ -16,7 +16,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// joining lists what keeps a claim from having one registered Node.
+// joining returns the blockers that keep the NodeClaim from having exactly one registered Node.
 func (f *Facts) joining() []Blocker {
 	if f.Claim == nil {
 		return nil
@@ -91,7 +91,7 @@ func (f *Facts) twins() Blocker {
 	return b
 }
 
-// unattended stands where only the controller itself is left to wait for.
+// unattended returns the blocker for a step that waits for nothing but the controller itself.
 func (f *Facts) unattended(deed string, since metav1.Time) Blocker {
 	return Blocker{
 		Kind: "AwaitingController", Message: "no controller has " + deed + " yet", Owner: f.engine(), Since: since,

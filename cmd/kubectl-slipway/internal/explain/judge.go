@@ -6,7 +6,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 )
 
-// Judge makes the report.
+// Judge builds a node's Report from its Facts. It makes no API calls.
 func Judge(f *Facts) Report {
 	r := Report{NodePool: f.poolName(), Timeline: f.timeline(), Blockers: []Blocker{}, Unchecked: f.Unchecked}
 	if f.Claim != nil {
@@ -29,7 +29,7 @@ func Judge(f *Facts) Report {
 	}
 	r.Notes = slices.Concat(r.Notes, f.daemonsDown(len(unfit) > 0), f.otherTaints())
 
-	// Whoever is taking the node away decides which rules its drain follows.
+	// The rules of the drain depend on who is taking the node out of service.
 	switch request := f.request(); {
 	case request != nil:
 		r.Blockers = append(r.Blockers, f.maintenance(request)...)

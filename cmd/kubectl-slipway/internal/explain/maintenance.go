@@ -18,7 +18,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Active returns the request that has the node, or is first in line for it, or nil.
+// Active returns the NodeMaintenance that has been admitted for the node, or else the first in line, or nil. It ignores
+// dry runs and failed NodeMaintenances.
 func Active(requests []*v1alpha1.NodeMaintenance) *v1alpha1.NodeMaintenance {
 	return lo.MinBy(lo.Filter(requests, func(r *v1alpha1.NodeMaintenance, _ int) bool {
 		return !r.Spec.DryRun && r.Status.Phase != v1alpha1.MaintenanceFailed
@@ -27,7 +28,8 @@ func Active(requests []*v1alpha1.NodeMaintenance) *v1alpha1.NodeMaintenance {
 	})
 }
 
-// State returns the condition that always says what the request waits for. It is empty until a controller has seen the request.
+// State returns the NodeMaintenance's Drained condition, which always says what it is waiting for. The result is empty
+// until a controller has seen the NodeMaintenance.
 func State(request *v1alpha1.NodeMaintenance) metav1.Condition {
 	return lo.FromPtr(meta.FindStatusCondition(request.Status.Conditions, v1alpha1.ConditionDrained))
 }
@@ -78,7 +80,8 @@ func (f *Facts) maintenance(request *v1alpha1.NodeMaintenance) []Blocker {
 	return append(found, b)
 }
 
-// pendingPods goes by the controller's list of pods to move. It also takes from there the refusals that reading cannot foresee.
+// pendingPods returns blockers for the pods that the NodeMaintenance's status lists as not yet gone. It predicts each
+// blocker where it can, and takes from the status those that it cannot predict, such as a webhook's refusal.
 func (f *Facts) pendingPods(request *v1alpha1.NodeMaintenance) []Blocker {
 	recorded := lo.Filter(request.Status.BlockingPods, func(held v1alpha1.BlockingPod, _ int) bool {
 		pod := f.pod(held.PodReference)
@@ -118,7 +121,7 @@ func (f *Facts) leases() (found []Blocker) {
 	return found
 }
 
-// cordon is for one that no request accounts for.
+// cordon returns a blocker if the Node is cordoned. It is called only when the Node has no active NodeMaintenance.
 func (f *Facts) cordon() []Blocker {
 	if !f.Node.Spec.Unschedulable {
 		return nil

@@ -8,7 +8,7 @@ import (
 
 type fieldTree map[string]fieldTree
 
-// managerOf names the program that set a field, as the API server recorded it, or returns "".
+// managerOf returns the field manager that set the field at path, according to managedFields, or "" if there is none.
 func managerOf(object metav1.ObjectMeta, path ...string) string {
 	for _, entry := range object.ManagedFields {
 		var tree fieldTree

@@ -20,7 +20,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// clock is for Karpenter's functions, which take one where a time would do.
+// clock returns a clock that is stopped at f.Now, for Karpenter's functions that take a clock and not a time.
 func (f *Facts) clock() *clocktesting.FakeClock {
 	return clocktesting.NewFakeClock(f.Now)
 }
@@ -30,7 +30,7 @@ func (f *Facts) movable() []*corev1.Pod {
 	return lo.Filter(f.Pods, func(pod *corev1.Pod, _ int) bool { return drain.MustLeave(pod) })
 }
 
-// heldPods lists those of the pods that cannot be evicted.
+// heldPods returns a blocker for each of the pods that cannot be evicted, or is stuck terminating.
 func (f *Facts) heldPods(pods []*corev1.Pod) (found []Blocker) {
 	for _, pod := range pods {
 		if held := drain.Predict(pod, f.Budgets, f.Now); held != nil {
@@ -75,7 +75,8 @@ func ownerOf(namespace string, pod *corev1.Pod) string {
 	return "whoever runs it in namespace " + namespace
 }
 
-// draining lists what a drain of these pods waits for: each that is held, and the others together.
+// draining returns what a drain of these pods waits for: a blocker for each blocked pod, a single blocker for all
+// terminating pods, and another for all pods that are yet to be evicted. by names the controller that evicts them.
 func (f *Facts) draining(pods []*corev1.Pod, by string) []Blocker {
 	found := f.heldPods(pods)
 	ending, waiting := lo.FilterReject(lo.Filter(pods, func(pod *corev1.Pod, _ int) bool { return drain.Predict(pod, f.Budgets, f.Now) == nil }),
@@ -105,7 +106,8 @@ func podNames(pods []*corev1.Pod) string {
 	return names
 }
 
-// optOuts lists the annotations that keep Karpenter from choosing the node.
+// optOuts returns a blocker for each do-not-disrupt annotation, on the Node or on one of the pods, that keeps Karpenter
+// from disrupting the node.
 func (f *Facts) optOuts(pods []*corev1.Pod) (found []Blocker) {
 	if !f.karpenters() {
 		return nil
@@ -135,10 +137,10 @@ func (f *Facts) optOut(pod *corev1.Pod, _ int) Blocker {
 	return b
 }
 
-// disruption lists why Karpenter, which wants the node gone, has not deleted it.
+// disruption returns the reasons why Karpenter has not yet deleted a node that has drifted or is chosen for removal.
 func (f *Facts) disruption() []Blocker {
 	pods := f.Pods
-	// With a limit on the drain, no pod keeps Karpenter from starting on a drifted node.
+	// If the NodeClaim has a terminationGracePeriod, no pod can keep Karpenter from starting to disrupt a drifted node.
 	if f.is(v1.ConditionTypeDrifted) && f.Claim.Spec.TerminationGracePeriod != nil && !f.disrupted() {
 		pods = nil
 	}
@@ -162,7 +164,7 @@ func (f *Facts) disruption() []Blocker {
 	}}
 }
 
-// since dates each blocker that has no date of its own.
+// since sets Since to start on each blocker that does not have it set.
 func since(start metav1.Time, blockers []Blocker) []Blocker {
 	for i := range blockers {
 		blockers[i].Since = cmp.Or(blockers[i].Since, start)
@@ -170,7 +172,8 @@ func since(start metav1.Time, blockers []Blocker) []Blocker {
 	return blockers
 }
 
-// dateBudgets gives a pod that no drain has met yet the time at which its budget ran out.
+// dateBudgets fills in Since for blockers that a PodDisruptionBudget causes, if no drain has set it yet. It uses the
+// time at which the budget stopped allowing disruptions.
 func (f *Facts) dateBudgets(lists ...[]Blocker) {
 	for _, budget := range f.Budgets {
 		spent := lo.FromPtr(meta.FindStatusCondition(budget.Status.Conditions, policyv1.DisruptionAllowedCondition))

@@ -19,7 +19,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Reader takes one look at a cluster. It only gets and lists, and goes on without what it may not see.
+// Reader reads the state of a cluster once. It uses only get and list, and continues without any
+// kind that it cannot read.
 type Reader struct {
 	Cluster client.Reader
 	Now     time.Time
@@ -27,12 +28,13 @@ type Reader struct {
 	Unchecked []Unchecked
 }
 
-// Absent holds for an object or a kind that the cluster does not have.
+// Absent reports whether the error means that the object is NotFound, or that the cluster does not have its kind.
 func Absent(err error) bool {
 	return apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
 }
 
-// Saw reports whether a read has an answer, which may be that there is nothing. It notes any other outcome.
+// Saw reports whether a read gave an answer: it succeeded, or the object or kind is [Absent]. It records any other
+// error in r.Unchecked, under the name what.
 func (r *Reader) Saw(what string, err error) bool {
 	if err == nil || Absent(err) {
 		return true
@@ -47,7 +49,8 @@ func (r *Reader) Saw(what string, err error) bool {
 	return false
 }
 
-// Reach returns an error only if the cluster as a whole does not answer, or does not know the caller.
+// Reach returns an error only if err means that the API server is unreachable, or does not authenticate the user. It
+// returns nil for any other error from the API server, such as Forbidden.
 func Reach(err error) error {
 	var answer apierrors.APIStatus
 	if err == nil || Absent(err) || errors.As(err, &answer) && !apierrors.IsUnauthorized(err) {
@@ -66,7 +69,7 @@ func (r *Reader) controller(ctx context.Context) *leader.Settings {
 	leases, err := r.leasesNamed(ctx, leader.LeaseName)
 	r.Saw("leases", err)
 	for _, l := range leases {
-		// The term is seconds, and this machine's clock may be further off than that.
+		// Allow an extra minute. The Lease lasts only seconds, and the local clock may be off by more than that.
 		l.Spec.LeaseDurationSeconds = new(lo.FromPtr(l.Spec.LeaseDurationSeconds) + 60)
 		if settings, said := leader.Read(l.Labels); said && lease.Holder(l.Spec, r.Now) != "" {
 			return &settings
@@ -75,7 +78,7 @@ func (r *Reader) controller(ctx context.Context) *leader.Settings {
 	return nil
 }
 
-// Gates returns the cluster's, which may have none.
+// Gates returns the cluster's ReadinessGates, sorted by name. There may be none.
 func (r *Reader) Gates(ctx context.Context) []*v1alpha1.ReadinessGate {
 	var list v1alpha1.ReadinessGateList
 	r.Saw("readinessgates", r.Cluster.List(ctx, &list))
@@ -89,7 +92,7 @@ func Requests(ctx context.Context, cluster client.Reader, node string) ([]*v1alp
 	return sorted(list.Items), err
 }
 
-// sorted puts objects in the order of their names, which a cache does not keep.
+// sorted returns pointers to the objects, sorted by name. A cache lists objects in no fixed order.
 func sorted[T any, P interface {
 	*T
 	client.Object

@@ -1,5 +1,5 @@
-// Package explain says why a node is not ready, or will not leave. A [Reader] gathers
-// [Facts], and pure functions judge them with the code that the controllers use.
+// Package explain says why a node is not ready, or will not leave. A [Reader] gathers [Facts] from the cluster. Pure
+// functions such as [Judge] then evaluate the Facts, with the same code that the controllers use.
 package explain
 
 import (
@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Stage is where a node is in its life.
+// Stage is where a node is in its lifecycle.
 type Stage string
 
 // The stages.
@@ -23,12 +23,13 @@ const (
 	Terminating  Stage = "Terminating"
 )
 
-// Stages returns them all, in the order of a life.
+// Stages returns all stages, in lifecycle order.
 func Stages() []Stage {
 	return []Stage{Launching, Registering, Initializing, Ready, Unavailable, Cordoned, Maintenance, Terminating}
 }
 
-// Report is all there is to say of one node. Scripts read its JSON, so fields and kinds of blocker are only ever added.
+// Report is the result of "kubectl slipway explain" for one node. Scripts read its JSON, so fields and blocker kinds
+// may be added, but never removed or renamed.
 type Report struct {
 	Node      string    `json:"node,omitempty"`
 	NodeClaim string    `json:"nodeClaim,omitempty"`
@@ -36,25 +37,26 @@ type Report struct {
 	Stage     Stage     `json:"stage"`
 	Timeline  []Step    `json:"timeline"`
 	Blockers  []Blocker `json:"blockers"`
-	// IfDrained has what would hold up a node that nobody is taking away yet.
+	// IfDrained lists what would block a drain, for a node that is not being taken out of service yet.
 	IfDrained []Blocker   `json:"ifDrained,omitempty"`
 	Notes     []string    `json:"notes,omitempty"`
 	Unchecked []Unchecked `json:"unchecked,omitempty"`
 }
 
-// Step is a point that a node has passed, or the one that it waits for.
+// Step is an entry in a node's timeline: a milestone that the node has reached, or is waiting for.
 type Step struct {
 	Name string `json:"name"`
-	// At is zero for the step that is awaited.
+	// At is when the step was reached. It is zero if the node is still waiting for the step.
 	At metav1.Time `json:"at,omitzero"`
-	// Seconds is how long the step took, or has been awaited, where that is known.
+	// Seconds is how long the step took, or has taken so far. It is nil if that is unknown.
 	Seconds *int64 `json:"seconds,omitempty"`
 }
 
-// Blocker is one thing in the way.
+// Blocker is one thing that keeps a node from becoming ready, or from leaving.
 type Blocker struct {
 	Kind string `json:"kind"`
-	// Subject is the taint, resource, budget or the like. Nodes that wait for the same have the same.
+	// Subject names the taint, resource, PodDisruptionBudget or other thing that blocks. Nodes that wait for the same
+	// thing have the same Subject.
 	Subject  string      `json:"subject,omitempty"`
 	Message  string      `json:"message"`
 	Details  []string    `json:"details,omitempty"`
@@ -65,7 +67,7 @@ type Blocker struct {
 	Command  string      `json:"command,omitempty"`
 }
 
-// Deadline is when a wait ends by itself, and how.
+// Deadline says when a wait ends by itself, and what happens then.
 type Deadline struct {
 	At   metav1.Time `json:"at"`
 	Then string      `json:"then"`
@@ -81,7 +83,7 @@ func due(at time.Time, then string) *Deadline {
 	return &Deadline{At: metav1.NewTime(at), Then: then}
 }
 
-// until gives the deadline to each blocker that has no earlier one.
+// until sets d as the deadline of each blocker, unless the blocker has an earlier deadline.
 func until(d *Deadline, blockers []Blocker) []Blocker {
 	for i, b := range blockers {
 		if d != nil && (b.Deadline == nil || d.At.Before(&b.Deadline.At)) {

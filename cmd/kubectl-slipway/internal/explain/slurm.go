@@ -10,7 +10,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// slurmBlocker goes by what the NodeSet has noted on the pod. The plugin never asks Slurm.
+// slurmBlocker returns the blocker for a pod that waits for a Slurm drain. It uses what the NodeSet has recorded on the
+// pod: the plugin never calls Slurm.
 func (f *Facts) slurmBlocker(held v1alpha1.BlockingPod) Blocker {
 	pod := f.pod(held.PodReference)
 	b := Blocker{
@@ -34,13 +35,14 @@ func (f *Facts) slurmBlocker(held v1alpha1.BlockingPod) Blocker {
 	return b
 }
 
-// lastJobEnd relies on the order of the jobs, which has the longest first.
+// lastJobEnd returns when the last job reaches its time limit, or nil if that is unknown. It relies on drain.Jobs
+// listing the job that may run longest first.
 func lastJobEnd(drain v1alpha1.SlurmDrain) *Deadline {
 	end := drain.Jobs[0].EndTime
 	return lo.Ternary(end.IsZero(), nil, due(end.Time, "the last job reaches its time limit"))
 }
 
-// endsByItself holds for what delays a drain, and does not stop it.
+// endsByItself reports whether the blocker only delays a drain, and does not prevent it from finishing.
 func endsByItself(b Blocker) bool {
 	return b.Kind == v1alpha1.ReasonSlurmDrain
 }

@@ -19,14 +19,15 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// taintBlocker says whose a taint is: a gate's, or else a known vendor's.
+// taintBlocker returns the blocker for a taint, and works out who should remove the taint. A ReadinessGate with the
+// taint's key takes precedence over a known vendor.
 func (f *Facts) taintBlocker(kind, message string, t corev1.Taint) Blocker {
 	b := Blocker{Kind: kind, Subject: t.Key, Message: message, Since: lo.FromPtr(t.TimeAdded)}
 	known, isKnown := knowntaint.Lookup(t.Key)
 	if added, err := strconv.ParseInt(t.Value, 10, 64); err == nil && t.Key == "ToBeDeletedByClusterAutoscaler" {
 		b.Since = metav1.Unix(added, 0)
 	}
-	// A kubelet dates none of the taints that it registers with.
+	// The kubelet sets no timeAdded on the taints that it registers the Node with, so use the Node's creation time.
 	if b.Since.IsZero() && (f.arriving() != "" || f.Claim == nil && isKnown && known.Startup) {
 		b.Since = f.Node.CreationTimestamp
 	}
@@ -55,7 +56,7 @@ func (f *Facts) untaint(t corev1.Taint) string {
 	return fmt.Sprintf("kubectl taint node %s %s:%s-", f.Node.Name, t.Key, t.Effect)
 }
 
-// strayTaints lists those that keep work off the Node, and that the lifecycle does not wait for.
+// strayTaints returns blockers for the taints that keep pods off the Node, but that the lifecycle does not wait for.
 func (f *Facts) strayTaints() (found []Blocker) {
 	for _, t := range f.unawaitedTaints() {
 		known, isKnown := knowntaint.Lookup(t.Key)
@@ -99,7 +100,7 @@ func (f *Facts) undeclared(b Blocker, t corev1.Taint, declared *corev1.Taint, ow
 	return b
 }
 
-// otherTaints names those that may well be meant to stay.
+// otherTaints returns a note that lists the Node's taints that are not blockers, because they may be meant to stay.
 func (f *Facts) otherTaints() []string {
 	blocking := lo.Map(f.strayTaints(), func(b Blocker, _ int) string { return b.Subject })
 	others := lo.FilterMap(slices.Concat(lo.FromPtr(f.Claim).Spec.Taints, f.unawaitedTaints()), func(t corev1.Taint, _ int) (string, bool) {
@@ -111,7 +112,8 @@ func (f *Facts) otherTaints() []string {
 	return []string{"It takes only pods that tolerate " + strings.Join(others, ", ") + "."}
 }
 
-// shutGates lists those that have no taint on the Node to be listed under.
+// shutGates returns a blocker for each ReadinessGate that is not open and whose taint is not on the Node. Gates whose
+// taint is on the Node are listed under that taint's blocker.
 func (f *Facts) shutGates() (found []Blocker) {
 	for _, g := range gate.On(f.Node, f.Gates) {
 		if !gate.Read(f.Node, g).Open() && !taint.Has(f.Node, taint.WithKey(g.Spec.Taint.Key)) {
@@ -121,7 +123,7 @@ func (f *Facts) shutGates() (found []Blocker) {
 			found = append(found, b)
 		}
 	}
-	// Someone who may not read the gates still sees their reports.
+	// A user who may not read ReadinessGates can still see their conditions on the Node.
 	for _, c := range lo.Ternary(len(f.Gates) == 0, f.Node.Status.Conditions, nil) {
 		if name := strings.TrimPrefix(string(c.Type), v1alpha1.GateConditionPrefix); gate.IsReport(c) && c.Status != corev1.ConditionTrue {
 			found = append(found, Blocker{

@@ -15,7 +15,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// termination lists what holds a deleted node, in the order in which Karpenter waits for it.
+// termination returns the blockers of a node that is being deleted, in the order in which Karpenter waits for them.
 func (f *Facts) termination() []Blocker {
 	var found []Blocker
 	if f.Node != nil && slices.Contains(f.Node.Finalizers, v1.TerminationFinalizer) {
@@ -85,7 +85,8 @@ func (f *Facts) instance() []Blocker {
 	return []Blocker{b}
 }
 
-// finalizers lists all but Karpenter's, which stands for the waits above.
+// finalizers returns a blocker for each finalizer on the Node and the NodeClaim. It skips Karpenter's termination
+// finalizer, which the blockers for pods, volumes and the instance already explain.
 func (f *Facts) finalizers() (found []Blocker) {
 	list := func(kind string, object metav1.ObjectMeta) {
 		for _, finalizer := range lo.Without(object.Finalizers, v1.TerminationFinalizer) {

@@ -9,13 +9,14 @@ import (
 	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 )
 
-// A point is reached at its time. One with no time is not reached yet.
+// A point is a milestone, and the time at which it was reached. A zero time means that it has not been reached.
 type point struct {
 	name string
 	at   time.Time
 }
 
-// walk times each point from the one before. If waiting, it ends with the first that is not reached.
+// walk turns points into Steps, each timed from the previous point. It stops at the first point that has not been
+// reached, and includes that point only if waiting is set.
 func walk(now time.Time, waiting bool, points ...point) (steps []Step) {
 	for i, p := range points {
 		step, end := Step{Name: p.name, At: metav1.NewTime(p.at)}, p.at
@@ -35,7 +36,8 @@ func walk(now time.Time, waiting bool, points ...point) (steps []Step) {
 	return steps
 }
 
-// reached counts False too for volumes, which Karpenter gives up on at the end of the grace period.
+// reached returns the point at which the NodeClaim's condition became True. For VolumesDetached, False also counts as
+// reached, because Karpenter stops waiting for volumes at the end of the grace period.
 func (f *Facts) reached(conditionType string) point {
 	c := f.condition(conditionType)
 	if c.IsTrue() || c.IsFalse() && conditionType == v1.ConditionTypeVolumesDetached {
@@ -49,7 +51,8 @@ func (f *Facts) arrival() []Step {
 		return walk(f.Now, f.deleted().IsZero(), point{"Created", f.Claim.CreationTimestamp.Time},
 			f.reached(v1.ConditionTypeLaunched), f.reached(v1.ConditionTypeRegistered), f.reached(v1.ConditionTypeInitialized))
 	}
-	// A Node keeps only its last change of readiness, so how long its first took is not known.
+	// A Node records only the last transition of its Ready condition, so the time it took to
+	// first become Ready is unknown.
 	steps := []Step{{Name: "Joined", At: f.Node.CreationTimestamp}}
 	if ready := nodeutils.GetCondition(f.Node, corev1.NodeReady); !ready.LastTransitionTime.IsZero() {
 		name := "NotReady"

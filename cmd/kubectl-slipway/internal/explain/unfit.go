@@ -18,7 +18,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 )
 
-// unfit lists what keeps work off the Node, in the lifecycle's order.
+// unfit returns the blockers that keep pods off the Node, in the order in which the lifecycle checks them.
 func (f *Facts) unfit() (found []Blocker) {
 	initializing := f.arriving() == Initializing
 	if f.Node != nil {
@@ -47,14 +47,16 @@ func (f *Facts) unfit() (found []Blocker) {
 	return found
 }
 
-// awaited asks the lifecycle's own functions. An initialized claim's requests are no longer held against its Node.
+// awaited returns the Node's blockers, computed by the same functions that the lifecycle uses. Once the NodeClaim is
+// Initialized, its resource requests are no longer checked against the Node.
 func (f *Facts) awaited() []blocker.Blocker {
 	claim := &v1.NodeClaim{}
 	if f.arriving() == "" {
 		claim.Spec.StartupTaints = lo.FromPtr(f.Claim).Spec.StartupTaints
 		return blocker.OnNode(f.Node, claim, false)
 	}
-	// With its strict option a controller says so in the message, which is how an embedded one is known.
+	// A controller that embeds the lifecycle publishes no settings. Only the condition's message shows that it has
+	// strict resource checks on.
 	strict := f.Controller != nil && f.Controller.StrictResources || blocker.SaysShort(f.condition(v1.ConditionTypeInitialized).Message)
 	found := blocker.OnNode(f.Node, f.Claim, strict)
 	if f.sawSlices || f.condition(v1.ConditionTypeInitialized).Reason == blocker.DRANotPublished {
@@ -84,7 +86,7 @@ func (f *Facts) enlarge(b blocker.Blocker) []Blocker {
 	return []Blocker{found}
 }
 
-// echoesReadiness holds for a taint that only says again that the Node is not Ready.
+// echoesReadiness reports whether the taint only repeats that the Node is not Ready.
 func (f *Facts) echoesReadiness(t corev1.Taint) bool {
 	return (t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable) &&
 		nodeutils.GetCondition(f.Node, corev1.NodeReady).Status != corev1.ConditionTrue
@@ -114,7 +116,8 @@ func (f *Facts) listPods() string {
 	return "kubectl get pods -A --field-selector spec.nodeName=" + f.Node.Name
 }
 
-// daemonsDown names the pods that are the likeliest cause of an unfit node.
+// daemonsDown returns a note for each DaemonSet pod that is not Ready, if the node is unfit for pods. These
+// pods are the likeliest cause.
 func (f *Facts) daemonsDown(unfit bool) (notes []string) {
 	for _, pod := range lo.Ternary(unfit, f.Pods, nil) {
 		if ready, _ := kube.PodReady(pod); ready || !podutils.IsOwnedByDaemonSet(pod) {

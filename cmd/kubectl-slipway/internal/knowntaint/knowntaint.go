@@ -1,4 +1,4 @@
-// Package knowntaint knows whose the common taints are.
+// Package knowntaint describes well-known taints: who removes each, and what to do if it stays.
 package knowntaint
 
 import (
@@ -13,15 +13,16 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Known is what there is to say of a taint's key.
+// Known describes a well-known taint key.
 type Known struct {
-	// Owner removes it, and Advice says what to do when it does not.
+	// Owner is who removes the taint. Advice says what to do if the taint stays.
 	Owner, Advice string
-	// Daemon is part of the name of the DaemonSet that it waits for, if there is one.
+	// Daemon is a substring of the name of the DaemonSet that the taint waits for, or empty if
+	// there is no such DaemonSet.
 	Daemon string
-	// Startup means that nodes register with it. Deliberate means that it is meant to stay.
+	// Startup means that Nodes register with the taint. Deliberate means that the taint is meant to stay.
 	Startup, Deliberate bool
-	// Passing means that Kubernetes or an autoscaler adds it when it sees fit, so that no pool declares it.
+	// Passing means that Kubernetes or an autoscaler adds the taint as needed, so NodePools do not declare it.
 	Passing bool
 }
 
@@ -29,7 +30,7 @@ func daemon(owner, name, sign string) Known {
 	return Known{Owner: owner, Daemon: name, Startup: true, Advice: "Check the " + name + " pod on the node: " + sign + "."}
 }
 
-// Lookup reports false for a key that it knows nothing of.
+// Lookup returns the description of a taint key, and whether the key is known.
 func Lookup(key string) (known Known, _ bool) {
 	switch key {
 	case "node.cilium.io/agent-not-ready":
@@ -72,11 +73,11 @@ func Lookup(key string) (known Known, _ bool) {
 	return known, known != Known{}
 }
 
-// SpareNodes is the cost of a taint that [Undeclared] finds.
+// SpareNodes is the message that explains the harm of a taint that [Undeclared] reports.
 const SpareNodes = "Karpenter does not expect it, and launches spare nodes for the pods that it holds back"
 
-// Undeclared reports whether a taint of the Node is one that its pool should declare, and does
-// not. It also returns any declared taint that differs from it only in its effect.
+// Undeclared reports whether the Node's taint t should be declared in its NodePool, but is not in declared. If a
+// declared taint has the same key and another effect, Undeclared also returns that taint.
 func Undeclared(node *corev1.Node, t corev1.Taint, declared []corev1.Taint) (bool, *corev1.Taint) {
 	known, _ := Lookup(t.Key)
 	restored := t.Effect == corev1.TaintEffectNoSchedule && strings.Contains(node.Annotations[v1alpha1.RestoredTaintsAnnotation], `"`+t.Key+`"`)

@@ -15,7 +15,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Check returns the findings of each pool in turn, by line.
+// Check runs all checks. It returns the findings grouped by NodePool, and sorted by line within each NodePool.
 func (inv *Inventory) Check() []Finding {
 	all := []Finding{}
 	for _, pool := range inv.Pools {
@@ -29,7 +29,7 @@ func (inv *Inventory) Check() []Finding {
 	return all
 }
 
-// karpenterDuration is the form that Karpenter's CRD takes.
+// karpenterDuration matches the durations that Karpenter's CRD accepts.
 var karpenterDuration = regexp.MustCompile(`^([0-9]+(s|m|h))+$`)
 
 func timeouts(pool Pool) []Finding {

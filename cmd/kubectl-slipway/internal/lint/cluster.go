@@ -17,7 +17,7 @@ import (
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/internal/explain"
 )
 
-// AddClusterPools adds the cluster's NodePools. One without Karpenter has none.
+// AddClusterPools adds the cluster's NodePools to the inventory. It adds nothing if Karpenter's CRDs are not installed.
 func (inv *Inventory) AddClusterPools(ctx context.Context, cluster client.Reader) error {
 	var pools unstructured.UnstructuredList
 	pools.SetGroupVersionKind(schema.GroupVersionKind{Group: "karpenter.sh", Version: "v1", Kind: "NodePoolList"})
@@ -36,7 +36,8 @@ func (inv *Inventory) AddClusterPools(ctx context.Context, cluster client.Reader
 	return nil
 }
 
-// AddCluster adds all else that bears on the checks.
+// AddCluster adds the cluster's other objects that the checks use: Nodes, NodeClaims, DaemonSets, ReadinessGates, and
+// the taint keys of NodeReadinessRules.
 func (inv *Inventory) AddCluster(ctx context.Context, r *explain.Reader) error {
 	var nodes corev1.NodeList
 	var claims v1.NodeClaimList

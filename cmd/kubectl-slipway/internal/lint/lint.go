@@ -9,22 +9,25 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Inventory is the pools to check, and the objects that bear on them.
+// Inventory contains the NodePools to check, and the other objects that the checks use.
 type Inventory struct {
 	Pools   []Pool
 	Gates   []*v1alpha1.ReadinessGate
 	Daemons []appsv1.DaemonSet
 	Nodes   []corev1.Node
 	Claims  []v1.NodeClaim
-	// Removed has the keys of taints that something else is known to remove.
+	// Removed lists the keys of taints that something else is known to remove.
 	Removed []string
-	// AllDaemons means that Daemons has all of a cluster's, so that a missing one counts.
+	// AllDaemons means that Daemons contains all of a cluster's DaemonSets, so that a missing
+	// DaemonSet can be reported.
 	AllDaemons bool
-	// Partial means that a cluster kept something back, so that no absence counts.
+	// Partial means that a kind other than Node could not be read from the cluster.
+	// No startup taint is then reported as never removed.
 	Partial bool
 }
 
-// Finding is one mistake. Scripts read its JSON, so fields and checks are only ever added.
+// Finding is one mistake in a NodePool. Scripts read its JSON, so fields and check names may be added, but
+// never removed or renamed.
 type Finding struct {
 	File     string `json:"file,omitempty"`
 	Line     int    `json:"line,omitempty"`

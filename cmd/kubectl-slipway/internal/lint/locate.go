@@ -23,7 +23,7 @@ func (e lineError) Error() string {
 	return fmt.Sprintf("%d: %s", e.line, e.cause)
 }
 
-// locate words an error as FILE:LINE: CAUSE.
+// locate formats an error as FILE:LINE: CAUSE, or as FILE: CAUSE if the line is unknown.
 func locate(file string, err error) error {
 	if failure, ok := errors.AsType[*yaml.LoadError](err); ok {
 		err = describe(failure)
@@ -36,7 +36,7 @@ func locate(file string, err error) error {
 
 var wrongType = regexp.MustCompile("^cannot construct !!(\\w+)( `.*`)? into (\\[\\]|string)?.*")
 
-// describe puts the YAML library's error in the words of someone who writes manifests.
+// describe rewords the YAML library's error for someone who writes manifests.
 func describe(failure *yaml.LoadError) lineError {
 	line := max(failure.Mark.Line, 1)
 	switch match := wrongType.FindStringSubmatch(failure.Message); {

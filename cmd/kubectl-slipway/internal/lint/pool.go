@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Pool is the part of a NodePool that is checked. Karpenter's own type would
-// refuse a malformed duration without saying where, and knows no line numbers.
+// Pool is the part of a NodePool that is checked. Karpenter's own type is not used, because it has no line numbers, and
+// would reject a malformed duration without saying where it is.
 type Pool struct {
 	file     string
 	Metadata metadata
@@ -44,7 +44,7 @@ func (p Pool) declared() []corev1.Taint {
 	return lo.Map(lo.Flatten([][]poolTaint{spec.Taints, spec.StartupTaints}), func(t poolTaint, _ int) corev1.Taint { return t.taint() })
 }
 
-// A value is a scalar that knows its line.
+// A value is a YAML scalar with its line number.
 type value struct {
 	text string
 	line int

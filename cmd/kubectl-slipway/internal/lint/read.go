@@ -20,10 +20,10 @@ import (
 // MaxFileBytes is the size of the largest file that is read.
 const MaxFileBytes = 8 << 20
 
-// maxListDepth ends a List that has itself for an item, through an alias.
+// maxListDepth limits the nesting of Lists. It stops the recursion when a List contains itself through a YAML alias.
 const maxListDepth = 4
 
-// Read adds the objects of a YAML or JSON file, and passes over the kinds that bear on no check.
+// Read adds the objects in a YAML or JSON file to the inventory. It skips the kinds that no check uses.
 func (inv *Inventory) Read(name string, file io.Reader) error {
 	raw, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
 	if err != nil {
@@ -65,7 +65,8 @@ func lineAt(content []byte, offset int) int {
 	return 1 + bytes.Count(content[:offset], []byte("\n"))
 }
 
-// splitJSON parts JSON objects that follow one another, as jq prints them and YAML does not allow. Each keeps its line numbers.
+// splitJSON splits a stream of JSON objects, which jq prints but YAML does not allow, into one part for each object.
+// Each part is padded with newlines to keep its line numbers. Content that is not JSON is returned as a single part.
 func splitJSON(content []byte) (parts [][]byte) {
 	values := json.NewDecoder(bytes.NewReader(content))
 	for values.More() {
@@ -86,7 +87,7 @@ func splitJSON(content []byte) (parts [][]byte) {
 
 var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
 
-// escapeForYAML spells out the two escapes of JSON that the YAML parser lacks: of a slash, and of a surrogate pair.
+// escapeForYAML decodes the two JSON escapes that the YAML parser does not support: \/ and surrogate pairs.
 func escapeForYAML(escape []byte) []byte {
 	var plain string
 	if (escape[1] == '/' || len(escape) > 2) && json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &plain) == nil {
@@ -95,7 +96,8 @@ func escapeForYAML(escape []byte) []byte {
 	return escape
 }
 
-// add takes the kind of a typed list for an item that names none.
+// add adds an object, or each item of a list, to the inventory. listed is the item kind of the enclosing typed list,
+// such as NodePool for a NodePoolList. It is used for an item that has no kind.
 func (inv *Inventory) add(file string, node *yaml.Node, listed string, depth int) error {
 	var head struct {
 		APIVersion string `yaml:"apiVersion"`
@@ -142,7 +144,8 @@ func (inv *Inventory) add(file string, node *yaml.Node, listed string, depth int
 	return nil
 }
 
-// appendTyped goes through JSON, since Kubernetes' types name their fields only for that.
+// appendTyped decodes the YAML node into a T and appends it. It converts through JSON, because Kubernetes types
+// have only JSON field tags.
 func appendTyped[T any](objects *[]T, node *yaml.Node) error {
 	var fields map[string]any
 	if err := node.Decode(&fields); err != nil {
@@ -153,7 +156,8 @@ func appendTyped[T any](objects *[]T, node *yaml.Node) error {
 	if err == nil {
 		err = json.Unmarshal(encoded, &object)
 	}
-	// kubectl takes yes and no for booleans. No check reads one, and the other fields are filled all the same.
+	// Ignore a mistyped boolean, because kubectl accepts yes and no. No check reads a boolean, and json.Unmarshal still
+	// fills in the other fields.
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Type.Kind() == reflect.Bool {
 		err = nil
 	}

@@ -46,7 +46,7 @@ func (inv *Inventory) startupTaints(pool Pool) (found []Finding) {
 	return found
 }
 
-// whyNotRemoved returns "" if there is a sign of something that removes the taint.
+// whyNotRemoved explains why nothing appears to remove the startup taint. It returns "" if something may remove it.
 func (inv *Inventory) whyNotRemoved(pool Pool, t corev1.Taint) string {
 	gates := lo.Filter(inv.Gates, func(g *v1alpha1.ReadinessGate, _ int) bool { return g.Spec.Taint.Key == t.Key })
 	known, isKnown := knowntaint.Lookup(t.Key)
@@ -70,13 +70,15 @@ func (inv *Inventory) whyNotRemoved(pool Pool, t corev1.Taint) string {
 	return ""
 }
 
-// outlived holds for a claim of the pool that began with the taint, and was initialized.
+// outlived reports whether the NodeClaim belongs to the NodePool, has the startup taint in its spec, and is
+// Initialized. That shows that something removes the taint.
 func outlived(claim v1.NodeClaim, pool Pool, t corev1.Taint) bool {
 	return claim.Labels[v1.NodePoolLabelKey] == pool.Metadata.Name && slices.ContainsFunc(claim.Spec.StartupTaints, taint.Like(t)) &&
 		deadline.Condition(&claim, v1.ConditionTypeInitialized).Status == "True"
 }
 
-// maySelect goes only by the labels that the pool fixes, since a node can gain any other.
+// maySelect reports whether the ReadinessGate could select the NodePool's Nodes. It considers only the labels that the
+// NodePool sets, because a Node can get any other label later.
 func maySelect(g *v1alpha1.ReadinessGate, pool Pool) bool {
 	fixed := lo.Assign(pool.Spec.Template.Metadata.Labels, map[string]string{v1.NodePoolLabelKey: pool.Metadata.Name})
 	return kube.SelectorMatches(v1alpha1.Selector{
@@ -85,7 +87,8 @@ func maySelect(g *v1alpha1.ReadinessGate, pool Pool) bool {
 	}, fixed)
 }
 
-// mentions holds for a daemon that is given the key. Tolerating a taint is no sign of removing it.
+// mentions reports whether the taint key appears in the command, arguments or environment of a container of the
+// DaemonSet. Tolerations do not count: tolerating a taint is no sign of removing it.
 func mentions(daemon appsv1.DaemonSet, key string) bool {
 	spec := daemon.Spec.Template.Spec
 	return slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(c corev1.Container) bool {
@@ -103,7 +106,8 @@ func toleratesOtherEffect(daemon appsv1.DaemonSet, t corev1.Taint) (corev1.Taint
 	return other.Effect, named && !slices.ContainsFunc(tolerations, func(tol corev1.Toleration) bool { return tol.ToleratesTaint(klog.Background(), &t, false) })
 }
 
-// carriedTaints compares the pool with its nodes. It passes over a taint that a node's own claim declares: the pool has changed since.
+// carriedTaints returns findings for taints that are on the NodePool's Nodes, but are not declared in the NodePool. It
+// skips a taint that the Node's own NodeClaim declares, because that means the NodePool has changed since the launch.
 func (inv *Inventory) carriedTaints(pool Pool) []Finding {
 	claims := lo.KeyBy(lo.ToSlicePtr(inv.Claims), func(c *v1.NodeClaim) string { return c.Status.ProviderID })
 	carriers, order := map[corev1.Taint][]string{}, []corev1.Taint{}
