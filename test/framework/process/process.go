@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -38,13 +39,21 @@ func Start(logPath, program string, args ...string) (*Process, error) {
 	p := &Process{cmd: exec.Command(program, args...), logPath: logPath, exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = logFile, logFile
 	p.cmd.SysProcAttr = attributes()
-	if err := p.cmd.Start(); err != nil {
+	started := make(chan error)
+	go func() {
+		// Linux kills the child when the thread that started it ends, and Go ends a thread whose goroutine
+		// returns while locked to it, as a scan's does. So no other goroutine may have this thread meanwhile.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := p.cmd.Start()
+		if started <- err; err == nil {
+			p.err = p.cmd.Wait()
+			close(p.exited)
+		}
+	}()
+	if err := <-started; err != nil {
 		return nil, err
 	}
-	go func() {
-		p.err = p.cmd.Wait()
-		close(p.exited)
-	}()
 	return p, nil
 }
 
