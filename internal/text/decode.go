@@ -1,6 +1,8 @@
 package text
 
 import (
+	"bytes"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -10,5 +12,6 @@ import (
 func Decode(raw []byte) []byte {
 	// These decoders never fail: they replace invalid bytes with U+FFFD.
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
-	return decoded
+	// Files that were concatenated keep each one's mark.
+	return bytes.ReplaceAll(decoded, []byte("\n\ufeff"), []byte("\n"))
 }

@@ -12,6 +12,8 @@ func TestDecode(t *testing.T) {
 		{name: "nothing stays nothing"},
 		{name: "UTF-8 is unchanged", raw: "é\r\n", want: "é\r\n"},
 		{name: "a UTF-8 byte order mark is dropped", raw: "\ufeffé", want: "é"},
+		{name: "so is that of each concatenated file", raw: "\ufeffa\n\ufeffb\n", want: "a\nb\n"},
+		{name: "the same character inside a line stays", raw: "a\ufeffb", want: "a\ufeffb"},
 		{name: "little-endian UTF-16 is converted", raw: "\xff\xfe\xe9\x00", want: "é"},
 		{name: "big-endian UTF-16 is converted", raw: "\xfe\xff\x00\xe9", want: "é"},
 		{name: "truncated UTF-16 keeps its whole characters", raw: "\xff\xfea\x00b", want: "a\ufffd"},
