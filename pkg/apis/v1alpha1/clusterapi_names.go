@@ -1,18 +1,22 @@
 package v1alpha1
 
-// What the Cluster API provider writes.
+// Labels and annotations that the Cluster API provider writes.
 const (
-	// ClusterAPINodeClassLabel gives the class of a Machine, as it does that of a claim and a Node.
+	// ClusterAPINodeClassLabel is the label that holds the name of the ClusterAPINodeClass, on a Machine, a NodeClaim
+	// and a Node.
 	ClusterAPINodeClassLabel = Group + "/clusterapinodeclass"
-	// LaunchAnnotation holds, on a Machine, the claim and the instance type that it was made for.
+	// LaunchAnnotation is the annotation on a Machine that records the NodeClaim and the instance type that the
+	// Machine was created for.
 	LaunchAnnotation = Group + "/launch"
-	// TemplateHashAnnotation gives, on a NodeClaim, the hash of what its Machine was made from.
+	// TemplateHashAnnotation is the annotation on a NodeClaim that holds a hash of the Cluster name, Kubernetes
+	// version and templates that its Machine was created from. It is used to detect drift.
 	TemplateHashAnnotation = Group + "/template-hash"
 )
 
 // Reasons of a ClusterAPINodeClass's Ready condition when it is False.
 const (
-	// ReasonManagementClusterUnavailable means that the objects of the class could not be read.
+	// ReasonManagementClusterUnavailable means that the Cluster or a template could not be read from the management
+	// cluster.
 	ReasonManagementClusterUnavailable = "ManagementClusterUnavailable"
 	// ReasonClusterNotFound means that the Cluster does not exist.
 	ReasonClusterNotFound = "ClusterNotFound"
@@ -20,6 +24,6 @@ const (
 	ReasonClusterInactive = "ClusterInactive"
 	// ReasonTemplateNotFound means that a template, or its kind, does not exist.
 	ReasonTemplateNotFound = "TemplateNotFound"
-	// ReasonInvalidInstanceType means that a type lacks capacity, or has a bad zone or label.
+	// ReasonInvalidInstanceType means that an instance type lacks capacity, or has an invalid zone or label.
 	ReasonInvalidInstanceType = "InvalidInstanceType"
 )

@@ -1,6 +1,5 @@
-// Package v1alpha1 holds the kinds of the slipway.sh API group, and the name of
-// every label, annotation, taint and condition reason that Slipway writes. It
-// links no Karpenter code.
+// Package v1alpha1 defines the kinds of the slipway.sh API group, and the name of every label, annotation, taint and
+// condition reason that Slipway writes. It does not import Karpenter.
 //
 // +kubebuilder:object:generate=true
 // +groupName=slipway.sh

@@ -2,8 +2,8 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// FileIntegrity has the files of some nodes compared with a baseline, by AIDE.
-// A node that several select follows the oldest.
+// FileIntegrity detects tampering with the files on the selected Nodes. A scanner on each Node runs AIDE at intervals,
+// and compares the files with a stored baseline. If several FileIntegrities select a Node, the oldest applies.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories={slipway}
@@ -19,21 +19,26 @@ type FileIntegrity struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Spec says which Nodes and files to scan, and how often.
+	//
 	// +optional
 	// +kubebuilder:default={}
 	Spec FileIntegritySpec `json:"spec"`
+	// Status counts the selected Nodes by scan result.
+	//
 	// +optional
 	Status FileIntegrityStatus `json:"status,omitzero"`
 }
 
-// FileIntegritySpec says which files are watched, and where.
+// FileIntegritySpec says which Nodes and files to scan, and how often.
 type FileIntegritySpec struct {
-	// NodeSelector picks every node if it is empty.
+	// NodeSelector selects the Nodes to scan. An empty selector selects every Node.
 	//
 	// +optional
 	NodeSelector Selector `json:"nodeSelector,omitzero"`
 	ScanSettings `json:",inline"`
-	// MaxHold is how long an update may keep a node's scans off.
+	// MaxHold is how long a planned update may pause a Node's scans. After this time, scans resume with the old
+	// baseline. Defaults to 4h.
 	//
 	// +optional
 	// +kubebuilder:default="4h"
@@ -43,16 +48,18 @@ type FileIntegritySpec struct {
 	MaxHold metav1.Duration `json:"maxHold,omitzero"`
 }
 
-// ScanSettings are what a scanner needs to know.
+// ScanSettings configures the scanner on a Node.
 type ScanSettings struct {
-	// Rules are the groups and rules of an aide.conf, with paths as the host has them.
+	// Rules says which files and attributes to check, as the groups and rules of an aide.conf. Write paths as they are
+	// on the host. The default rules cover /boot, /etc, /root and /usr.
 	//
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=65536
 	// +kubebuilder:default="Content = ftype+p+u+g+l+sha256+acl+selinux+xattrs+caps\n/(boot|etc|root|usr)$ Content\n/boot/ Content\n/etc/ Content\n/root/ Content\n/usr/ Content\n-/boot/.*grubenv$\n-/etc/(adjtime|mtab|resolv\\.conf)$\n-/etc/cni/net\\.d/\n-/etc/kubernetes/static-pod-resources/\n-/etc/lvm/(archive|backup|cache)/\n-/root/\\.(cache|kube/cache|lesshst|viminfo|[a-z]+_history)$\n"
 	Rules string `json:"rules,omitempty"`
-	// Interval is from the end of one scan to the start of the next. Up to a fifth is added at random.
+	// Interval is the time from the end of one scan to the start of the next. The scanner adds a random delay of up to
+	// a fifth of the interval. Defaults to 15m.
 	//
 	// +optional
 	// +kubebuilder:default="15m"
@@ -60,7 +67,7 @@ type ScanSettings struct {
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s') && duration(self) <= duration('8760h')",message="must be a duration from a second to a year, such as 15m"
 	Interval metav1.Duration `json:"interval,omitzero"`
-	// KeepBaselines is how many old ones stay on each node.
+	// KeepBaselines is the number of old baselines to keep on each Node. Defaults to 5.
 	//
 	// +optional
 	// +kubebuilder:default=5
@@ -69,16 +76,22 @@ type ScanSettings struct {
 	KeepBaselines *int32 `json:"keepBaselines,omitempty"`
 }
 
-// FileIntegrityStatus counts the nodes. Each has its own NodeIntegrity.
+// FileIntegrityStatus counts the selected Nodes by scan result. Each Node's details are in its NodeIntegrity.
 type FileIntegrityStatus struct {
-	// Nodes counts those that follow this object, also any that have yet to be scanned.
-	Nodes     int32 `json:"nodes"`
+	// Nodes is the number of Nodes that this FileIntegrity applies to, including those that have not been scanned yet.
+	Nodes int32 `json:"nodes"`
+	// Succeeded is the number of Nodes whose files match their baseline.
 	Succeeded int32 `json:"succeeded"`
-	Failed    int32 `json:"failed"`
-	Errored   int32 `json:"errored"`
-	Held      int32 `json:"held"`
-	// Overlapping counts the selected nodes that follow an older FileIntegrity.
+	// Failed is the number of Nodes with changed files, a swapped baseline or a degraded update.
+	Failed int32 `json:"failed"`
+	// Errored is the number of Nodes whose last scan ended in an error, and that are not counted as failed.
+	Errored int32 `json:"errored"`
+	// Held is the number of Nodes whose scans are paused for a planned update.
+	Held int32 `json:"held"`
+	// Overlapping is the number of selected Nodes to which an older FileIntegrity applies instead.
 	Overlapping int32 `json:"overlapping"`
+	// ObservedGeneration is the metadata.generation that these counts were computed for.
+	//
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 }
@@ -89,5 +102,6 @@ type FileIntegrityStatus struct {
 type FileIntegrityList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []FileIntegrity `json:"items"`
+	// Items holds the FileIntegrities.
+	Items []FileIntegrity `json:"items"`
 }

@@ -1,18 +1,26 @@
 package v1alpha1
 
 const (
-	// ScannedLabel is "true" on each Node that a FileIntegrity selects. The scanners' DaemonSet goes by it.
+	// ScannedLabel is set to "true" on each Node that a FileIntegrity selects. The scanner's DaemonSet runs on the
+	// Nodes with this label.
 	ScannedLabel = Group + "/scanned"
-	// ConditionFilesIntact is on those Nodes. It is False for a failure, and Unknown without a result.
+	// ConditionFilesIntact is the Node condition that reports the scan result. It is True if the files match the
+	// baseline, False if the Node fails the check, and Unknown if there is no result.
 	ConditionFilesIntact = Group + "/FilesIntact"
 )
 
-// Reasons of that condition.
+// Reasons of the Node condition ConditionFilesIntact.
 const (
-	ReasonFilesIntact     = "FilesIntact"
-	ReasonFilesChanged    = "FilesChanged"
+	// ReasonFilesIntact (True) means that the files match the baseline.
+	ReasonFilesIntact = "FilesIntact"
+	// ReasonFilesChanged (False) means that the NodeIntegrity has findings in status.changes or status.earlier.
+	ReasonFilesChanged = "FilesChanged"
+	// ReasonBaselineSwapped (False) means that the baseline on the host was removed or replaced.
 	ReasonBaselineSwapped = "BaselineSwapped"
-	ReasonUpdateDegraded  = "UpdateDegraded"
-	ReasonScanErrored     = "ScanErrored"
-	ReasonNotScanned      = "NotScanned"
+	// ReasonUpdateDegraded (False) means that an OpenShift update ended in the state Degraded.
+	ReasonUpdateDegraded = "UpdateDegraded"
+	// ReasonScanErrored (Unknown) means that the last scan ended in an error.
+	ReasonScanErrored = "ScanErrored"
+	// ReasonNotScanned (Unknown) means that the scanner has not reported yet.
+	ReasonNotScanned = "NotScanned"
 )

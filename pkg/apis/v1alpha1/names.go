@@ -1,105 +1,120 @@
 package v1alpha1
 
-// AgentNotReadyTaintKey is the taint that the agent removes by default.
-// Karpenter treats every key under readiness.k8s.io/ as ephemeral, so it does
-// not launch a second node for a pod that this taint holds back.
+// AgentNotReadyTaintKey is the key of the taint that the agent removes by default. Karpenter treats every key under
+// readiness.k8s.io/ as ephemeral, so it does not launch a second node for a pod that is waiting for this taint to go.
 const AgentNotReadyTaintKey = "readiness.k8s.io/agent-not-ready"
 
-// Annotations that set a deadline, on a NodePool or on one NodeClaim. The value
-// is a duration such as "20m". The last two also take [Never].
+// Annotations that set a timeout, on a NodePool or on a single NodeClaim. The value is a duration such as "20m". The
+// initialization and rejoin timeouts also accept [Never].
 const (
-	LaunchTimeoutAnnotation         = Group + "/launch-timeout"
-	RegistrationTimeoutAnnotation   = Group + "/registration-timeout"
+	// LaunchTimeoutAnnotation limits the time from a NodeClaim's creation to its launch. The default is 5 minutes.
+	LaunchTimeoutAnnotation = Group + "/launch-timeout"
+	// RegistrationTimeoutAnnotation limits the time from launch to registration. The default is 15 minutes.
+	RegistrationTimeoutAnnotation = Group + "/registration-timeout"
+	// InitializationTimeoutAnnotation limits the time from registration to initialization. By default there is no
+	// limit.
 	InitializationTimeoutAnnotation = Group + "/initialization-timeout"
-	RejoinTimeoutAnnotation         = Group + "/rejoin-timeout"
+	// RejoinTimeoutAnnotation limits how long a registered NodeClaim may be without its Node. The default is 5
+	// minutes.
+	RejoinTimeoutAnnotation = Group + "/rejoin-timeout"
 
-	// Never turns a deadline off.
+	// Never is the annotation value that turns a timeout off.
 	Never = "Never"
 )
 
 // Annotations that Slipway writes.
 const (
-	// LaunchIntentAnnotation is on a NodeClaim from just before its provider is
-	// asked for an instance until the answer is stored.
+	// LaunchIntentAnnotation is set on a NodeClaim just before the provider's Create is called, and removed when the
+	// result is stored. After a crash, it shows that an instance may exist.
 	LaunchIntentAnnotation = Group + "/launch-intent"
-	// ParametersHashAnnotation gives, on a NodeClaim, the hash of the
-	// RemoteNodeClass parameters that its instance was launched with.
+	// ParametersHashAnnotation is the annotation on a NodeClaim that holds a hash of the RemoteNodeClass parameters
+	// that its instance was launched with. It is used to detect drift.
 	ParametersHashAnnotation = Group + "/parameters-hash"
-	// BreakerAnnotation holds, on a NodePool, the state behind
-	// [ConditionBreakerOpen]. Removing it closes the breaker.
+	// BreakerAnnotation is the annotation on a NodePool that stores the state of its circuit breaker; see
+	// [ConditionBreakerOpen]. Removing the annotation closes the breaker.
 	BreakerAnnotation = Group + "/breaker"
 )
 
-// Conditions that Slipway adds to Karpenter's kinds. Each is True or absent.
+// Conditions that Slipway adds to NodeClaims and NodePools. Each is either True or absent.
 const (
-	// ConditionNodeMissing is on a registered NodeClaim whose Node is gone.
+	// ConditionNodeMissing is set on a registered NodeClaim whose Node no longer exists.
 	ConditionNodeMissing = Group + "/NodeMissing"
-	// ConditionDeletionWaiting is on a deleted NodeClaim, and says what it waits for.
+	// ConditionDeletionWaiting is set on a NodeClaim that is being deleted, and says what the deletion is waiting for.
 	ConditionDeletionWaiting = Group + "/DeletionWaiting"
-	// ConditionBreakerOpen is on a NodePool whose stuck nodes are no longer replaced.
+	// ConditionBreakerOpen is set on a NodePool when Slipway has stopped replacing its stuck nodes, because the
+	// replacements got stuck too.
 	ConditionBreakerOpen = Group + "/BreakerOpen"
 )
 
-// Reasons that Slipway adds to those that Karpenter gives a NodeClaim's conditions.
+// Reasons that Slipway uses on a NodeClaim's conditions, in addition to Karpenter's reasons.
 const (
-	// ReasonLaunchPending, on Launched, means that the provider accepted the
-	// launch and has no providerID for it yet.
+	// ReasonLaunchPending, on Launched, means that the provider has accepted the launch, but the instance has no
+	// providerID yet.
 	ReasonLaunchPending = "LaunchPending"
-	// ReasonLaunchUnconfirmed, on Launched or ConditionDeletionWaiting, means that
-	// an instance may exist that the provider does not show yet.
+	// ReasonLaunchUnconfirmed, on Launched or ConditionDeletionWaiting, means that an instance may exist although the
+	// provider does not report it yet.
 	ReasonLaunchUnconfirmed = "LaunchUnconfirmed"
-	// ReasonInstanceLost, on Registered, means that the instance ended before its Node joined.
+	// ReasonInstanceLost, on Registered, means that the instance terminated before its Node joined the cluster.
 	ReasonInstanceLost = "InstanceLost"
-	// ReasonCheckPending, on Initialized, stands in for the reason of an
-	// importer's check that gave no valid one.
+	// ReasonCheckPending, on Initialized, is used when a custom initialization check blocks the Node without giving a
+	// valid reason of its own.
 	ReasonCheckPending = "InitializationCheckPending"
-	// ReasonCheckFailed, on Initialized, means that a check returned an error.
+	// ReasonCheckFailed, on Initialized, means that an initialization check returned an error.
 	ReasonCheckFailed = "InitializationCheckFailed"
 )
 
 // Reasons of ConditionDeletionWaiting, besides ReasonLaunchUnconfirmed.
 const (
-	ReasonNodeTerminating     = "NodeTerminating"
+	// ReasonNodeTerminating means that the NodeClaim's Node is still being drained and deleted.
+	ReasonNodeTerminating = "NodeTerminating"
+	// ReasonInstanceTerminating means that the provider is still terminating the instance.
 	ReasonInstanceTerminating = "InstanceTerminating"
-	ReasonProviderError       = "ProviderError"
-	ReasonForeignFinalizer    = "ForeignFinalizer"
+	// ReasonProviderError means that a call to the provider failed.
+	ReasonProviderError = "ProviderError"
+	// ReasonForeignFinalizer means that only finalizers of other controllers remain on the NodeClaim.
+	ReasonForeignFinalizer = "ForeignFinalizer"
 )
 
 // Reasons of a RemoteNodeClass's Ready condition when it is False.
 const (
-	// ReasonServiceUnavailable means that the service gave no usable list of instance types.
+	// ReasonServiceUnavailable means that the remote service did not return a valid list of instance types.
 	ReasonServiceUnavailable = "ServiceUnavailable"
-	// ReasonNoInstanceTypes means that the service's list for the class is empty.
+	// ReasonNoInstanceTypes means that the remote service lists no instance types for the class.
 	ReasonNoInstanceTypes = "NoInstanceTypes"
 )
 
-// What readiness gates put on a Node.
+// The conditions and the annotation that readiness gates put on a Node.
 const (
-	// GateConditionPrefix and a ReadinessGate's name make the type of its condition.
+	// GateConditionPrefix, followed by the name of a ReadinessGate, is the type of that gate's Node condition.
 	GateConditionPrefix = Group + "/gate-"
-	// RestoredTaintsAnnotation lists the taints that the guard added, as a JSON
-	// object from each key to its timeAdded.
+	// RestoredTaintsAnnotation records the taints that the readiness guard put back on the Node, as a JSON object that
+	// maps each taint key to its timeAdded.
 	RestoredTaintsAnnotation = Group + "/restored-taints"
 )
 
-// Reasons of a gate's condition.
+// Reasons of a ReadinessGate's Node condition. The status of the condition is in parentheses.
 const (
-	// ReasonProbesPassed goes with True.
+	// ReasonProbesPassed (True) means that every probe passed, and the gate is open.
 	ReasonProbesPassed = "ProbesPassed"
-	// ReasonNotYetOpen goes with False, while there is no ground to restore the taint.
+	// ReasonNotYetOpen (False) means that the gate has not opened yet. This reason does not cause the taint to be
+	// restored.
 	ReasonNotYetOpen = "NotYetOpen"
-	// ReasonRebooted goes with False, from a reboot until the gate opens again.
+	// ReasonRebooted (False) means that the node has rebooted, and the gate has not opened again since.
 	ReasonRebooted = "Rebooted"
-	// ReasonProbeFailed goes with False, once a continuous gate has reached a failure threshold.
+	// ReasonProbeFailed (False) means that a probe of a Continuous gate has reached its failure threshold.
 	ReasonProbeFailed = "ProbeFailed"
-	// ReasonAgentGone goes with Unknown: the gate was open, and that report has expired.
+	// ReasonAgentGone (Unknown) means that the gate was open, but the agent's pod is gone or no longer Ready, so its
+	// report has expired.
 	ReasonAgentGone = "AgentGone"
-	// ReasonNoReport is only in a gate's status, for a Node without the condition.
+	// ReasonNoReport means that the Node does not have the gate's condition. It appears only in the status of the
+	// ReadinessGate.
 	ReasonNoReport = "NoReport"
 )
 
-// Values of a ShutNode's WithheldBy.
+// Values of [ShutNode.WithheldBy].
 const (
+	// WithheldByFleetLimit means that the limit on Nodes with a restored taint has been reached.
 	WithheldByFleetLimit = "FleetLimit"
-	WithheldByDryRun     = "DryRun"
+	// WithheldByDryRun means that the readiness guard is in dry-run mode.
+	WithheldByDryRun = "DryRun"
 )

@@ -2,7 +2,8 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// NodeIntegrity is the state of one node's files, and has its name. The controller writes the spec, and the node's scanner the status.
+// NodeIntegrity holds the file integrity state of one Node, and has the same name as the Node. The controller writes
+// the spec, and the scanner on the Node writes the status.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories={slipway}
@@ -18,35 +19,43 @@ type NodeIntegrity struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Spec tells the Node's scanner what to do.
 	Spec NodeIntegritySpec `json:"spec"`
+	// Status holds the scanner's results.
+	//
 	// +optional
 	Status NodeIntegrityStatus `json:"status,omitzero"`
 }
 
-// NodeIntegritySpec is what the scanner is to do. It scans after each change.
+// NodeIntegritySpec tells a Node's scanner what to do. Each change to the spec triggers a scan.
 type NodeIntegritySpec struct {
-	// FileIntegrity is the one that the settings come from.
+	// FileIntegrity is the name of the FileIntegrity that the scan settings are copied from.
 	FileIntegrity string `json:"fileIntegrity"`
 	ScanSettings  `json:",inline"`
-	// MachineConfig is the node's current one, as the controller last saw it outside an update.
+	// MachineConfig is the Node's current OpenShift machine config, as the controller last saw it while no update was
+	// in progress.
 	//
 	// +optional
 	MachineConfig string `json:"machineConfig,omitempty"`
-	// Upcoming is an update that has yet to touch the files.
+	// Upcoming is a planned update that has not changed any files yet. Setting it triggers a last scan before the
+	// update.
 	//
 	// +optional
 	Upcoming *NodeUpdate `json:"upcoming,omitempty"`
+	// Hold pauses the Node's scans during a planned update.
+	//
 	// +optional
 	Hold *ScanHold `json:"hold,omitempty"`
-	// Rebuild asks for a new baseline, once for each value.
+	// Rebuild requests a new baseline. The scanner creates one baseline for each new value.
 	//
 	// +optional
 	Rebuild string `json:"rebuild,omitempty"`
-	// Degraded is the last update that ended so.
+	// Degraded is the last OpenShift update that ended in the state Degraded.
 	//
 	// +optional
 	Degraded *DegradedUpdate `json:"degraded,omitempty"`
-	// Acceptance is written by "kubectl slipway integrity accept".
+	// Acceptance tells the scanner to accept the reported changes. It is written by "kubectl slipway integrity
+	// accept".
 	//
 	// +optional
 	Acceptance *Acceptance `json:"acceptance,omitempty"`
@@ -54,127 +63,148 @@ type NodeIntegritySpec struct {
 
 // NodeUpdate is a planned change to a node's files.
 type NodeUpdate struct {
-	// Update is MachineConfig/NAME or NodeMaintenance/NAME/UID.
-	Update string      `json:"update"`
-	Since  metav1.Time `json:"since"`
+	// Update identifies the update, as MachineConfig/NAME or NodeMaintenance/NAME/UID.
+	Update string `json:"update"`
+	// Since is when the controller recorded this state of the update.
+	Since metav1.Time `json:"since"`
 }
 
-// ScanHold keeps scans off while a node is updated.
+// ScanHold pauses a Node's scans during a planned update.
 type ScanHold struct {
 	NodeUpdate `json:",inline"`
-	Until      metav1.Time `json:"until"`
-	// Expired means that scans have resumed, though the update has not ended.
+	// Until is when the hold expires: its start plus the FileIntegrity's maxHold.
+	Until metav1.Time `json:"until"`
+	// Expired is true if the hold has lasted longer than maxHold. Scans have then resumed, although the update has not
+	// ended.
 	//
 	// +optional
 	Expired bool `json:"expired,omitempty"`
 }
 
-// DegradedUpdate is a failure of its node until a person accepts it.
+// DegradedUpdate is an update that ended in the state Degraded. The Node fails the integrity check until a user
+// accepts the update.
 type DegradedUpdate struct {
 	NodeUpdate `json:",inline"`
+	// Accepted is true once a user has accepted the degraded update.
+	//
 	// +optional
 	Accepted bool `json:"accepted,omitempty"`
 }
 
-// Acceptance makes the files of one scan the baseline, and clears what was found up to it.
+// Acceptance makes the files as they were at one scan the new baseline, and clears all findings up to that scan.
 type Acceptance struct {
-	// ID is new for each.
+	// ID identifies this acceptance. Each acceptance needs a new ID.
 	ID string `json:"id"`
-	// Snapshot is the status' at the time. What has changed since that scan is not accepted.
+	// Snapshot is the value of status.snapshot when the changes were accepted. Changes made after that scan are not
+	// accepted.
 	Snapshot Digest `json:"snapshot"`
 }
 
-// Digest is the SHA-256 of an AIDE database and its rules.
+// Digest is the SHA-256 digest of an AIDE database and its rules, in the form sha256:HEX.
 //
 // +kubebuilder:validation:Pattern=`^sha256:[0-9a-f]{64}$`
 type Digest string
 
-// ScanResult sums up a node's files.
+// ScanResult is the overall result of scanning a Node's files.
 //
 // +kubebuilder:validation:Enum=Succeeded;Failed;Errored
 type ScanResult string
 
-// The results.
+// Values of ScanResult.
 const (
+	// ScanSucceeded means that the files match the baseline.
 	ScanSucceeded ScanResult = "Succeeded"
-	ScanFailed    ScanResult = "Failed"
-	// ScanErrored leaves what earlier scans have found in place.
+	// ScanFailed means that the Node fails the check, for example because files have changed.
+	ScanFailed ScanResult = "Failed"
+	// ScanErrored means that the scan ended in an error. The findings of earlier scans are kept.
 	ScanErrored ScanResult = "Errored"
 )
 
-// NodeIntegrityStatus is what the scanner has found.
+// NodeIntegrityStatus holds the results of a Node's scanner.
 type NodeIntegrityStatus struct {
+	// Result is the result of the last scan: Succeeded, Failed or Errored.
+	//
 	// +optional
 	Result ScanResult `json:"result,omitempty"`
-	// Message is the error, or else a warning.
+	// Message is the error of the last scan, or its warning if there was no error.
 	//
 	// +optional
 	// +kubebuilder:validation:MaxLength=2048
 	Message string `json:"message,omitempty"`
-	// ScanTime is when the last scan ended, and ObservedGeneration what it began under.
+	// ScanTime is when the last scan ended.
 	//
 	// +optional
 	ScanTime metav1.Time `json:"scanTime,omitzero"`
+	// ObservedGeneration is the metadata.generation at the start of the last scan.
+	//
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Files counts those that the rules matched.
+	// Files is the number of files that the rules matched.
 	//
 	// +optional
 	Files int64 `json:"files,omitempty"`
-	// Compared is false if the last scan could not compare the files with the baseline.
+	// Compared is true if the last scan was able to compare the files with the baseline.
 	//
 	// +optional
 	Compared bool `json:"compared,omitempty"`
-	// Changes is how the files differ from the baseline.
+	// Changes lists how the files differ from the current baseline.
 	//
 	// +optional
 	Changes *FileChanges `json:"changes,omitempty"`
-	// Earlier is what was found before an update or a new baseline, and any swap. It stays until a person accepts it.
+	// Earlier holds the changes that were found before an update or a new baseline, and records whether the baseline
+	// was swapped. These findings stay until a user accepts them.
 	//
 	// +optional
 	Earlier *FileChanges `json:"earlier,omitempty"`
-	// Baseline is what the host's copy has to match.
+	// Baseline is the digest of the current baseline. The copy of the baseline on the host must match it.
 	//
 	// +optional
 	Baseline Digest `json:"baseline,omitempty"`
-	// Snapshot is of the files as they were last scanned.
+	// Snapshot is the digest of the files as they were at the last scan.
 	//
 	// +optional
 	Snapshot Digest `json:"snapshot,omitempty"`
-	// Rebuilt is the last spec.rebuild that was carried out.
+	// Rebuilt is the last value of spec.rebuild for which the scanner created a baseline.
 	//
 	// +optional
 	Rebuilt string `json:"rebuilt,omitempty"`
-	// Answered is the ID of the last acceptance that was dealt with.
+	// Answered is the ID of the last spec.acceptance that the scanner processed.
 	//
 	// +optional
 	Answered string `json:"answered,omitempty"`
 }
 
-// FileChanges is a difference from a baseline.
+// FileChanges describes how a Node's files differ from a baseline.
 type FileChanges struct {
-	// Since is when a scan first found one.
+	// Since is when a scan first found a difference.
 	Since metav1.Time `json:"since"`
-	// BaselineSwapped means that the host's copy is missing or altered, so that no file could be compared.
+	// BaselineSwapped is true if the baseline on the host was removed or altered, so that no file could be compared.
 	//
 	// +optional
 	BaselineSwapped bool `json:"baselineSwapped,omitempty"`
-	// Unverified means that the baseline may have taken in changes that are not listed.
+	// Unverified is true if the baseline may include changes that are not listed here.
 	//
 	// +optional
 	Unverified bool `json:"unverified,omitempty"`
+	// Added lists the files that are not in the baseline.
+	//
 	// +optional
 	Added FileList `json:"added,omitzero"`
+	// Changed lists the files that differ from the baseline.
+	//
 	// +optional
 	Changed FileList `json:"changed,omitzero"`
+	// Removed lists the files that are in the baseline but no longer exist.
+	//
 	// +optional
 	Removed FileList `json:"removed,omitzero"`
 }
 
-// FileList counts files, and names the first.
+// FileList holds a number of files, and the paths of the first 50.
 type FileList struct {
+	// Count is the total number of files, including those that are not listed in paths.
 	Count int64 `json:"count"`
-	// Paths are cut at 256 bytes, and have their control characters escaped.
+	// Paths lists up to 50 of the files. Each path is truncated to 256 bytes, and its control characters are escaped.
 	//
 	// +optional
 	// +listType=atomic
@@ -189,5 +219,6 @@ type FileList struct {
 type NodeIntegrityList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []NodeIntegrity `json:"items"`
+	// Items holds the NodeIntegrities.
+	Items []NodeIntegrity `json:"items"`
 }

@@ -2,7 +2,8 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// NodeMaintenance takes a node out of service for as long as it exists. Deleting it gives the node back.
+// NodeMaintenance is a request to cordon and drain a Node. The Node stays out of service while the request exists.
+// Deleting the request returns the Node to service.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=nm,categories={slipway}
@@ -20,49 +21,55 @@ type NodeMaintenance struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Spec says which Node to drain, and how.
 	Spec NodeMaintenanceSpec `json:"spec"`
+	// Status reports the progress of the request.
+	//
 	// +optional
 	Status NodeMaintenanceStatus `json:"status,omitzero"`
 }
 
-// NodeMaintenanceSpec says which node is to be drained.
+// NodeMaintenanceSpec says which Node to drain, and how.
 //
 // +kubebuilder:validation:XValidation:rule="!self.?dryRun.orValue(false) || oldSelf.?dryRun.orValue(false)",fieldPath=".dryRun",message="cannot be turned on later; delete the request to end it"
 type NodeMaintenanceSpec struct {
-	// NodeName cannot be changed.
+	// NodeName is the name of the Node to drain. It is immutable.
 	//
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="!format.dns1123Subdomain().validate(self).hasValue()",message="must be the name of a Node"
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable; make another request"
 	NodeName string `json:"nodeName"`
-	// Reason is for whoever finds the node cordoned.
+	// Reason is free text that tells other people why the Node is cordoned.
 	//
 	// +optional
 	Reason string `json:"reason,omitempty"`
-	// Deadline limits the drain. Without one it waits for ever, and forces no pod.
+	// Deadline limits how long the drain may take. Without a deadline, the drain waits indefinitely, and never deletes
+	// a pod whose eviction is refused.
 	//
 	// +optional
 	Deadline *DrainDeadline `json:"deadline,omitempty"`
-	// UpdatesFiles holds the node's file scans off once it is drained, and has its baseline made anew afterwards.
+	// UpdatesFiles declares that the maintenance will change files on the Node. File integrity scans are then paused
+	// once the Node is drained, and a new baseline is created after the maintenance.
 	//
 	// +optional
 	UpdatesFiles bool `json:"updatesFiles,omitempty"`
-	// DryRun has the status say what would hold the request up, and changes nothing
-	// else. Turning it off starts the maintenance.
+	// DryRun reports in the status what would block the request, and changes nothing else. Setting it to false starts
+	// the maintenance. It cannot be changed from false to true.
 	//
 	// +optional
 	DryRun bool `json:"dryRun,omitempty"`
 }
 
-// DrainDeadline says how long a drain may take, and what happens then.
+// DrainDeadline says how long a drain may take, and what happens if it takes longer.
 type DrainDeadline struct {
-	// After counts from the cordon.
+	// After is how long the drain may take, counted from when the Node is cordoned, such as 90s or 1h30m.
 	//
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) > duration('0s')",message="must be a duration above zero, such as 90s or 1h30m"
 	After metav1.Duration `json:"after"`
-	// Then is Fail, to give the node back, or Force, to delete the pods whose eviction is refused.
+	// Then is the action to take at the deadline. Fail fails the request and returns the Node to service. Force
+	// deletes the pods whose eviction is refused. Defaults to Fail.
 	//
 	// +optional
 	// +kubebuilder:default=Fail
@@ -74,40 +81,45 @@ type DrainDeadline struct {
 // +kubebuilder:validation:Enum=Fail;Force
 type DeadlineAction string
 
-// The actions at a deadline.
+// Values of DeadlineAction.
 const (
-	DeadlineFail  DeadlineAction = "Fail"
+	// DeadlineFail fails the request, and returns the Node to service.
+	DeadlineFail DeadlineAction = "Fail"
+	// DeadlineForce deletes the pods whose eviction is refused.
 	DeadlineForce DeadlineAction = "Force"
 )
 
-// MaintenancePhase sums a request up.
+// MaintenancePhase summarizes the state of a NodeMaintenance.
 //
 // +kubebuilder:validation:Enum=Pending;Running;Succeeded;Failed
 type MaintenancePhase string
 
-// The phases of a request.
+// Values of MaintenancePhase.
 const (
-	// MaintenancePending has not touched the node.
+	// MaintenancePending means that the request has not changed the Node yet.
 	MaintenancePending MaintenancePhase = "Pending"
-	// MaintenanceRunning has cordoned it.
+	// MaintenanceRunning means that the Node is cordoned, and the drain is in progress.
 	MaintenanceRunning MaintenancePhase = "Running"
-	// MaintenanceSucceeded has drained it, and keeps it so.
+	// MaintenanceSucceeded means that the Node is drained. The controller keeps it drained.
 	MaintenanceSucceeded MaintenancePhase = "Succeeded"
-	// MaintenanceFailed is final, and gives the node back.
+	// MaintenanceFailed means that the request has failed for good. The Node is returned to service.
 	MaintenanceFailed MaintenancePhase = "Failed"
 )
 
-// NodeMaintenanceStatus says how far a request has got.
+// NodeMaintenanceStatus reports the progress of a NodeMaintenance.
 type NodeMaintenanceStatus struct {
+	// Phase summarizes the state of the request: Pending, Running, Succeeded or Failed.
+	//
 	// +optional
 	Phase MaintenancePhase `json:"phase,omitempty"`
-	// Conditions has Admitted, LeaseHeld and Drained. The last always says what the request waits for.
+	// Conditions holds Admitted, LeaseHeld and Drained. The Drained condition always says what the request is waiting
+	// for.
 	//
 	// +optional
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// LastError is what has failed the request, or stands in its way now.
+	// LastError says why the request failed, or what is blocking it now.
 	//
 	// +optional
 	LastError string `json:"lastError,omitempty"`
@@ -116,51 +128,53 @@ type NodeMaintenanceStatus struct {
 	// +optional
 	LastUpdate metav1.Time `json:"lastUpdate,omitzero"`
 
-	// TotalPods counts all pods that were on the node when the drain began.
+	// TotalPods is the number of pods that were on the Node when the drain began.
 	//
 	// +optional
 	TotalPods int `json:"totalpods"`
-	// EvictionPods counts those of them that had to leave.
+	// EvictionPods is the number of pods that had to be evicted when the drain began.
 	//
 	// +optional
 	EvictionPods int `json:"evictionPods"`
-	// DrainProgress is the percentage of those that have left.
+	// DrainProgress is the percentage of evictionPods that have left the Node, from 0 to 100.
 	//
 	// +optional
 	DrainProgress int `json:"drainProgress"`
-	// PendingPods has the names of the pods that are yet to leave.
+	// PendingPods lists the names of the pods that still have to leave the Node.
 	//
 	// +optional
 	// +listType=atomic
 	PendingPods []string `json:"pendingPods,omitempty"`
-	// PendingPodsRefs has the same pods, with their namespaces.
+	// PendingPodsRefs lists the same pods as pendingPods, with their namespaces.
 	//
 	// +optional
 	// +listType=atomic
 	PendingPodsRefs []PodReference `json:"pendingPodsRefs,omitempty"`
-	// BlockingPods has those of them that are not on their way.
+	// BlockingPods lists the pending pods that cannot be evicted or are stuck terminating, each with the reason.
 	//
 	// +optional
 	// +listType=atomic
 	BlockingPods []BlockingPod `json:"blockingPods,omitempty"`
-	// ErrorOnLeaseCount counts the failures in a row to read or write the node's Lease.
+	// ErrorOnLeaseCount is the number of consecutive failures to read or write the Node's maintenance Lease.
 	//
 	// +optional
 	ErrorOnLeaseCount int `json:"errorOnLeaseCount,omitempty"`
 
-	// Arrival is the request's place in the queue: the resourceVersion at which it was first seen.
+	// Arrival is the resourceVersion at which the controller first saw the request. It orders the requests that are
+	// waiting to be admitted.
 	//
 	// +optional
 	Arrival string `json:"arrival,omitempty"`
-	// NodeUID tells the Node that was admitted from a later one of its name.
+	// NodeUID is the UID of the Node when the request was admitted. It distinguishes that Node from a later Node with
+	// the same name.
 	//
 	// +optional
 	NodeUID string `json:"nodeUID,omitempty"`
-	// DrainStartTime is when the node was cordoned.
+	// DrainStartTime is when the Node was cordoned.
 	//
 	// +optional
 	DrainStartTime metav1.Time `json:"drainStartTime,omitzero"`
-	// DrainEndTime is when it was first empty.
+	// DrainEndTime is when the Node was first fully drained.
 	//
 	// +optional
 	DrainEndTime metav1.Time `json:"drainEndTime,omitzero"`
@@ -168,21 +182,25 @@ type NodeMaintenanceStatus struct {
 
 // PodReference names a pod.
 type PodReference struct {
+	// Namespace is the namespace of the pod.
 	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
+	// Name is the name of the pod.
+	Name string `json:"name"`
 }
 
-// BlockingPod is a pod that holds a drain up.
+// BlockingPod is a pod that blocks a drain.
 type BlockingPod struct {
 	PodReference `json:",inline"`
-	// Reason is DisruptionBudget, SeveralBudgets, EvictionRefused, StuckTerminating or SlurmDrain.
+	// Reason says why the pod blocks the drain: DisruptionBudget, SeveralBudgets, EvictionRefused, StuckTerminating or
+	// SlurmDrain.
 	Reason string `json:"reason"`
-	// Budgets has the names of the PodDisruptionBudgets that hold it, in its namespace.
+	// Budgets lists the names of the PodDisruptionBudgets that block the eviction. They are in the pod's namespace.
 	//
 	// +optional
 	// +listType=atomic
 	Budgets []string `json:"budgets,omitempty"`
-	Message string   `json:"message"`
+	// Message is a human-readable explanation of what blocks the pod.
+	Message string `json:"message"`
 }
 
 // NodeMaintenanceList is a list of NodeMaintenances.
@@ -191,5 +209,6 @@ type BlockingPod struct {
 type NodeMaintenanceList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []NodeMaintenance `json:"items"`
+	// Items holds the NodeMaintenances.
+	Items []NodeMaintenance `json:"items"`
 }

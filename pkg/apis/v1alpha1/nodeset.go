@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// NodeSet runs Slurm workers as pods, and removes none before its jobs have ended.
+// NodeSet runs Slurm workers as pods. If spec.slurm is set, it does not remove a pod until the pod's jobs have ended.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories={slipway}
@@ -25,61 +25,73 @@ type NodeSet struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Spec describes the desired pods.
 	Spec NodeSetSpec `json:"spec"`
+	// Status counts the pods, and says what the NodeSet is waiting for.
+	//
 	// +optional
 	Status NodeSetStatus `json:"status,omitzero"`
 }
 
-// NodeSetSpec says which pods there should be.
+// NodeSetSpec describes the desired pods of a NodeSet.
 //
 // +kubebuilder:validation:XValidation:rule="self.scalingMode != 'DaemonSet' || !has(self.volumeClaimTemplates) || size(self.volumeClaimTemplates) == 0",fieldPath=".volumeClaimTemplates",message="are for StatefulSet mode"
 type NodeSetSpec struct {
-	// ScalingMode is StatefulSet, for numbered pods, or DaemonSet, for one on each eligible node. It cannot be changed.
+	// ScalingMode is StatefulSet, to run numbered pods, or DaemonSet, to run one pod on each eligible Node. Defaults
+	// to StatefulSet. It is immutable.
 	//
 	// +optional
 	// +kubebuilder:default=StatefulSet
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable; make another set"
 	ScalingMode ScalingMode `json:"scalingMode,omitempty"`
-	// Replicas has no effect in DaemonSet mode.
+	// Replicas is the desired number of pods in StatefulSet mode. It is ignored in DaemonSet mode. Defaults to 1.
 	//
 	// +optional
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100000
 	Replicas *int32 `json:"replicas,omitempty"`
-	// Selector must match the template's labels. It cannot be changed, unless it is empty.
+	// Selector selects the NodeSet's pods, and must match the labels of the template. It is immutable, unless it is
+	// empty.
 	//
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf || size(oldSelf.?matchLabels.orValue({})) + size(oldSelf.?matchExpressions.orValue([])) == 0",message="is immutable; make another set"
 	Selector *metav1.LabelSelector `json:"selector"`
-	// Template describes the pods. Each runs one slurmd, under its hostname.
+	// Template describes the pods. Each pod runs one slurmd, which registers with Slurm under the pod's hostname.
 	Template corev1.PodTemplateSpec `json:"template"`
-	// ServiceName is a headless Service, under which the pods' hostnames resolve.
+	// ServiceName is the name of a headless Service. It becomes the pods' subdomain, so that their hostnames resolve.
 	//
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	ServiceName string `json:"serviceName,omitempty"`
-	// VolumeClaimTemplates give each ordinal claims of its own. An edit does not change those that exist.
+	// VolumeClaimTemplates describes the PersistentVolumeClaims to create for each ordinal, in StatefulSet mode only.
+	// Editing a template does not change existing PersistentVolumeClaims.
 	//
 	// +optional
 	// +listType=atomic
 	VolumeClaimTemplates []corev1.PersistentVolumeClaim `json:"volumeClaimTemplates,omitempty"`
+	// PersistentVolumeClaimRetentionPolicy says when the PersistentVolumeClaims created from volumeClaimTemplates are
+	// deleted. By default they are retained.
+	//
 	// +optional
 	PersistentVolumeClaimRetentionPolicy ClaimRetentionPolicy `json:"persistentVolumeClaimRetentionPolicy,omitzero"`
+	// UpdateStrategy says how pods are replaced after the template changes.
+	//
 	// +optional
 	UpdateStrategy UpdateStrategy `json:"updateStrategy,omitzero"`
-	// MinReadySeconds is how long a pod must have been Ready to count as available.
+	// MinReadySeconds is how many seconds a pod must have been Ready to count as available. Defaults to 0.
 	//
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	MinReadySeconds int32 `json:"minReadySeconds,omitempty"`
-	// RevisionHistoryLimit is how many ControllerRevisions are kept besides those in use.
+	// RevisionHistoryLimit is the number of ControllerRevisions to keep in addition to those in use. Defaults to 10.
 	//
 	// +optional
 	// +kubebuilder:default=10
 	// +kubebuilder:validation:Minimum=0
 	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
-	// Slurm says where to drain a pod's node before the pod goes. Without it, pods are removed at once.
+	// Slurm says how to reach slurmrestd. If it is set, a pod's Slurm node is drained before the pod is removed.
+	// Otherwise pods are removed immediately.
 	//
 	// +optional
 	Slurm *SlurmEndpoint `json:"slurm,omitempty"`
@@ -90,55 +102,71 @@ type NodeSetSpec struct {
 // +kubebuilder:validation:Enum=StatefulSet;DaemonSet
 type ScalingMode string
 
-// The scaling modes.
+// Values of ScalingMode.
 const (
+	// ScalingModeStatefulSet runs spec.replicas numbered pods.
 	ScalingModeStatefulSet ScalingMode = "StatefulSet"
-	ScalingModeDaemonSet   ScalingMode = "DaemonSet"
+	// ScalingModeDaemonSet runs one pod on each eligible Node.
+	ScalingModeDaemonSet ScalingMode = "DaemonSet"
 )
 
-// ClaimRetentionPolicy says what becomes of the claims that were made from templates. Both default to Retain.
+// ClaimRetentionPolicy says when the PersistentVolumeClaims created from volumeClaimTemplates are deleted.
 type ClaimRetentionPolicy struct {
+	// WhenDeleted says what happens to the PersistentVolumeClaims when the NodeSet is deleted: Retain or Delete.
+	// Defaults to Retain.
+	//
 	// +optional
 	WhenDeleted ClaimRetention `json:"whenDeleted,omitempty"`
+	// WhenScaled says what happens to an ordinal's PersistentVolumeClaims when scale-in removes the ordinal: Retain or
+	// Delete. Defaults to Retain.
+	//
 	// +optional
 	WhenScaled ClaimRetention `json:"whenScaled,omitempty"`
 }
 
-// ClaimRetention is the fate of a claim.
+// ClaimRetention says whether a PersistentVolumeClaim is kept or deleted.
 //
 // +kubebuilder:validation:Enum=Retain;Delete
 type ClaimRetention string
 
-// The fates of a claim.
+// Values of ClaimRetention.
 const (
+	// RetainClaim keeps the PersistentVolumeClaim.
 	RetainClaim ClaimRetention = "Retain"
+	// DeleteClaim deletes the PersistentVolumeClaim.
 	DeleteClaim ClaimRetention = "Delete"
 )
 
-// UpdateStrategy says when a pod of an older template is replaced.
+// UpdateStrategy says how pods are replaced after the template changes.
 type UpdateStrategy struct {
-	// Type defaults to RollingUpdate.
+	// Type is RollingUpdate, to replace outdated pods automatically, or OnDelete, to replace a pod only after it is
+	// deleted. Defaults to RollingUpdate.
 	//
 	// +optional
 	Type UpdateStrategyType `json:"type,omitempty"`
+	// RollingUpdate configures the RollingUpdate strategy.
+	//
 	// +optional
 	RollingUpdate RollingUpdate `json:"rollingUpdate,omitzero"`
 }
 
-// UpdateStrategyType names a strategy.
+// UpdateStrategyType is the name of an update strategy.
 //
 // +kubebuilder:validation:Enum=RollingUpdate;OnDelete
 type UpdateStrategyType string
 
-// The strategies.
+// Values of UpdateStrategyType.
 const (
+	// RollingUpdateStrategy replaces outdated pods automatically, within the limit of maxUnavailable.
 	RollingUpdateStrategy UpdateStrategyType = "RollingUpdate"
-	OnDeleteStrategy      UpdateStrategyType = "OnDelete"
+	// OnDeleteStrategy replaces an outdated pod only after it is deleted.
+	OnDeleteStrategy UpdateStrategyType = "OnDelete"
 )
 
-// RollingUpdate limits a rollout.
+// RollingUpdate limits how many pods a rollout replaces at a time.
 type RollingUpdate struct {
-	// MaxUnavailable is a number, or a percentage that is rounded up. A pod that drains counts. It defaults to 25%.
+	// MaxUnavailable is the maximum number of pods that may be unavailable during a rollout: a number, or a percentage
+	// of the desired pods, rounded up. A pod that is draining counts as unavailable. Defaults to 25%.
 	//
 	// +optional
 	// +kubebuilder:validation:XIntOrString
@@ -146,31 +174,36 @@ type RollingUpdate struct {
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 }
 
-// SlurmEndpoint is a slurmrestd.
+// SlurmEndpoint says how to connect to slurmrestd, Slurm's REST API server.
 type SlurmEndpoint struct {
-	// URL is what comes before /slurm/, such as http://slurmrestd.slurm:6820.
+	// URL is the base URL of slurmrestd, without the /slurm/ path, such as http://slurmrestd.slurm:6820.
 	//
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:XValidation:rule="self.matches('^https?://[^/@?#]+(/[^?#]*)?$') && isURL(self)",message="must be an http or https URL, with no user or query"
 	URL string `json:"url"`
-	// Version is that of the REST API.
+	// Version is the version of Slurm's REST API. Defaults to v0.0.42.
 	//
 	// +optional
 	// +kubebuilder:default="v0.0.42"
 	// +kubebuilder:validation:Pattern=`^v[0-9]+\.[0-9]+\.[0-9]+$`
 	Version string `json:"version,omitempty"`
-	// TokenSecret has the JWT of a user who may drain nodes. It is read for each sync. Its key defaults to token.
+	// TokenSecret refers to the JWT of a Slurm user who may drain nodes. The Secret is read on every reconcile. The
+	// key defaults to "token".
 	TokenSecret SecretKey `json:"tokenSecret"`
-	// CASecret has the authorities to trust in place of the system's. Its key defaults to ca.crt.
+	// CASecret refers to the CA certificates to trust instead of the system's. The key defaults to "ca.crt".
 	//
 	// +optional
 	CASecret *SecretKey `json:"caSecret,omitempty"`
 }
 
-// SecretKey is a value in a Secret of the same namespace.
+// SecretKey refers to one key of a Secret in the NodeSet's namespace.
 type SecretKey struct {
+	// Name is the name of the Secret.
+	//
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
+	// Key is the key in the Secret's data. Defaults to "token" in tokenSecret, and to "ca.crt" in caSecret.
+	//
 	// +optional
 	Key string `json:"key,omitempty"`
 }
@@ -181,5 +214,6 @@ type SecretKey struct {
 type NodeSetList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []NodeSet `json:"items"`
+	// Items holds the NodeSets.
+	Items []NodeSet `json:"items"`
 }

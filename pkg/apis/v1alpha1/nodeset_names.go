@@ -1,57 +1,78 @@
 package v1alpha1
 
-// What a NodeSet puts on objects. Its pods also get the labels controller-revision-hash and apps.kubernetes.io/pod-index.
+// The finalizer, labels and annotation that the NodeSet controller writes. A NodeSet's pods also get the labels
+// controller-revision-hash and, in StatefulSet mode, apps.kubernetes.io/pod-index.
 const (
-	// NodeSetFinalizer keeps a set with Slurm until its pods have been drained.
+	// NodeSetFinalizer keeps a NodeSet that has spec.slurm from being removed until its pods have been drained.
 	NodeSetFinalizer = Group + "/nodeset"
-	// NodeSetLabel has the set's name, on all that it creates.
+	// NodeSetLabel is set to the NodeSet's name on every object that the NodeSet creates.
 	NodeSetLabel = Group + "/nodeset"
-	// ShieldLabel has the set's name, on each pod that may not be evicted, and on the disruption budget that selects those.
+	// ShieldLabel is set to the NodeSet's name on each pod that must not be evicted, and on the PodDisruptionBudget
+	// that selects those pods.
 	ShieldLabel = Group + "/shielded-by"
-	// SlurmDrainAnnotation is on a pod that is to leave. It is a [SlurmDrain], as JSON.
+	// SlurmDrainAnnotation is set on a pod that is going to be removed. Its value is a [SlurmDrain] in JSON.
 	SlurmDrainAnnotation = Group + "/slurm-drain"
 )
 
-// Annotations that a person sets to "true".
+// Annotations that a user can set to "true".
 const (
-	// SkipDrainAnnotation, on a pod or its NodeSet, lets a pod that is to leave go without Slurm's word. Its jobs are lost.
+	// SkipDrainAnnotation, on a pod or its NodeSet, allows a pod that is due for removal to go without waiting for
+	// Slurm to confirm the drain. Jobs that are running on the pod are lost.
 	SkipDrainAnnotation = Group + "/skip-drain"
-	// ReplaceAnnotation has a NodeSet's pod drained, and then replaced.
+	// ReplaceAnnotation, on a pod, tells the NodeSet to drain the pod and then replace it.
 	ReplaceAnnotation = Group + "/replace"
 )
 
-// Conditions of a NodeSet. One that is True has its type for a reason.
+// Condition types of a NodeSet. When a condition is True, its reason is the same as its type.
 const (
-	ConditionReady          = "Ready"
+	// ConditionReady is True when the NodeSet is waiting for nothing. Otherwise it says what the NodeSet is waiting
+	// for.
+	ConditionReady = "Ready"
+	// ConditionSlurmReachable is True if every call to Slurm in the last reconcile succeeded. It is set only if the
+	// NodeSet has spec.slurm.
 	ConditionSlurmReachable = "SlurmReachable"
 )
 
 // Reasons for which a NodeSet is not Ready, besides ReasonDraining.
 const (
-	ReasonSelectingAll    = "SelectingAll"
-	ReasonInvalidSpec     = "InvalidSpec"
-	ReasonSyncFailed      = "SyncFailed"
-	ReasonSlurmError      = "SlurmError"
+	// ReasonSelectingAll means that spec.selector is empty, so the NodeSet does nothing.
+	ReasonSelectingAll = "SelectingAll"
+	// ReasonInvalidSpec means that the spec has an error that the CRD's validation cannot detect.
+	ReasonInvalidSpec = "InvalidSpec"
+	// ReasonSyncFailed means that the last reconcile failed with the error in the message.
+	ReasonSyncFailed = "SyncFailed"
+	// ReasonSlurmError means that Slurm could not be reached, or that a call to it failed.
+	ReasonSlurmError = "SlurmError"
+	// ReasonPodsUnavailable means that some desired pods are missing, unschedulable or not available yet.
 	ReasonPodsUnavailable = "PodsUnavailable"
-	ReasonRollingOut      = "RollingOut"
+	// ReasonRollingOut means that some pods still have an older template.
+	ReasonRollingOut = "RollingOut"
 )
 
-// Causes of a SlurmDrain.
+// Values of [SlurmDrain.Cause], which says why a pod is being removed.
 const (
-	CauseScaleIn     = "ScaleIn"
-	CauseRollout     = "Rollout"
+	// CauseScaleIn means that the NodeSet no longer needs the pod.
+	CauseScaleIn = "ScaleIn"
+	// CauseRollout means that the pod has an older template.
+	CauseRollout = "Rollout"
+	// CauseReplacement means that the pod has the ReplaceAnnotation.
 	CauseReplacement = "Replacement"
-	CauseDeletion    = "Deletion"
-	CauseCordon      = "Cordon"
+	// CauseDeletion means that the NodeSet is being deleted.
+	CauseDeletion = "Deletion"
+	// CauseCordon means that the pod's Node is cordoned.
+	CauseCordon = "Cordon"
+	// CauseMaintenance means that a NodeMaintenance has cordoned the pod's Node.
 	CauseMaintenance = "Maintenance"
-	CauseDisruption  = "Disruption"
+	// CauseDisruption means that the pod's Node is gone, is being deleted, or is being removed by an autoscaler.
+	CauseDisruption = "Disruption"
 )
 
-// What a SlurmDrain waits for.
+// Values of [SlurmDrain.WaitsFor].
 const (
+	// WaitsForJobs means that jobs are still running on the Slurm node.
 	WaitsForJobs = "Jobs"
 	// WaitsForSlurm means that Slurm has not confirmed the drain.
 	WaitsForSlurm = "Slurm"
-	// WaitsForRegistration means that the pod is new, and Slurm may be about to list it.
+	// WaitsForRegistration means that the pod is new, and its slurmd may be about to register with Slurm.
 	WaitsForRegistration = "Registration"
 )

@@ -2,78 +2,99 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// NodeSetStatus counts a set's pods, and says what it waits for.
+// NodeSetStatus counts a NodeSet's pods, and says what the NodeSet is waiting for.
 type NodeSetStatus struct {
+	// ObservedGeneration is the metadata.generation that this status was computed for.
+	//
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Conditions has Ready, which always says what the set waits for, and with Slurm also SlurmReachable.
+	// Conditions holds Ready, which always says what the NodeSet is waiting for. If spec.slurm is set, it also holds
+	// SlurmReachable.
 	//
 	// +optional
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// Desired is spec.replicas, or in DaemonSet mode the number of nodes that should have a pod.
+	// Desired is the desired number of pods: spec.replicas, or in DaemonSet mode the number of Nodes that should have
+	// a pod.
 	//
 	// +optional
 	Desired int32 `json:"desired"`
-	// Replicas counts the pods, also those that drain or end.
+	// Replicas is the number of pods, including those that are draining or terminating.
 	//
 	// +optional
 	Replicas int32 `json:"replicas"`
+	// ReadyReplicas is the number of pods that are Ready and not terminating.
+	//
 	// +optional
 	ReadyReplicas int32 `json:"readyReplicas"`
+	// AvailableReplicas is the number of pods that have been Ready for at least minReadySeconds.
+	//
 	// +optional
 	AvailableReplicas int32 `json:"availableReplicas"`
+	// UpdatedReplicas is the number of pods that have the current template and are not terminating.
+	//
 	// +optional
 	UpdatedReplicas int32 `json:"updatedReplicas"`
-	// UpdateRevision is the ControllerRevision of the current template.
+	// UpdateRevision is the name of the ControllerRevision for the current template.
 	//
 	// +optional
 	UpdateRevision string `json:"updateRevision,omitempty"`
-	// Ordinals are those that the set keeps, such as 0-3,7. Scale-in takes idle nodes first, and so leaves gaps.
+	// Ordinals lists the pod ordinals that the NodeSet keeps, such as 0-3,7. Scale-in removes idle Slurm nodes first,
+	// so the list can have gaps.
 	//
 	// +optional
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(-[0-9]{1,6})?,?)*$`
 	Ordinals string `json:"ordinals,omitempty"`
-	// Selector is for the scale subresource.
+	// Selector is spec.selector as a string, for the scale subresource.
 	//
 	// +optional
 	Selector string `json:"selector,omitempty"`
-	// Slurm is absent while Slurm gives no answer.
+	// Slurm counts the pods' Slurm nodes by state. It is absent while Slurm does not answer.
 	//
 	// +optional
 	Slurm *SlurmCounts `json:"slurm,omitempty"`
-	// Drains has at most 50, those that wait first. Each pod also has its own, in the annotation slipway.sh/slurm-drain.
+	// Drains lists up to 50 pods that are being drained. Drains that are still waiting come first. Each pod also has
+	// its own entry in its annotation slipway.sh/slurm-drain.
 	//
 	// +optional
 	// +listType=atomic
 	Drains []SlurmDrain `json:"drains,omitempty"`
 }
 
-// SlurmCounts has each pod's Slurm node once.
+// SlurmCounts counts the Slurm nodes of a NodeSet's pods by state. Each Slurm node is counted once.
 type SlurmCounts struct {
+	// Idle is the number of Slurm nodes that run no job and can accept one.
 	Idle int32 `json:"idle"`
-	// Allocated nodes run a job, whether or not they drain.
+	// Allocated is the number of Slurm nodes that are running a job, including those that are draining.
 	Allocated int32 `json:"allocated"`
-	// Down includes the pods that Slurm does not list.
-	Down    int32 `json:"down"`
+	// Down is the number of Slurm nodes that are down, plus the pods that Slurm does not list.
+	Down int32 `json:"down"`
+	// Drained is the number of Slurm nodes that are drained and run no job.
 	Drained int32 `json:"drained"`
 }
 
-// SlurmDrain is a pod that is to leave.
+// SlurmDrain reports the progress of draining a pod that is going to be removed.
 type SlurmDrain struct {
-	Pod       string `json:"pod"`
+	// Pod is the name of the pod.
+	Pod string `json:"pod"`
+	// SlurmNode is the name of the pod's node in Slurm.
 	SlurmNode string `json:"slurmNode"`
-	// Cause is ScaleIn, Rollout, Replacement, Deletion, Cordon, Maintenance or Disruption.
-	Cause string      `json:"cause"`
+	// Cause says why the pod is being removed: ScaleIn, Rollout, Replacement, Deletion, Cordon, Maintenance or
+	// Disruption.
+	Cause string `json:"cause"`
+	// Since is when the drain began.
 	Since metav1.Time `json:"since"`
-	// WaitsFor is Jobs, Slurm or Registration. It is empty once the node is drained.
+	// WaitsFor says what the drain is waiting for: Jobs to end, Slurm to confirm the drain, or the Registration of a
+	// new pod with Slurm. It is empty once the Slurm node is drained.
 	//
 	// +optional
 	WaitsFor string `json:"waitsFor,omitempty"`
+	// JobCount is the number of jobs that the drain is waiting for.
+	//
 	// +optional
 	JobCount int32 `json:"jobCount,omitempty"`
-	// Jobs has the 8 that may run longest.
+	// Jobs lists up to 8 of the jobs that the drain is waiting for. Those that may run longest come first.
 	//
 	// +optional
 	// +listType=atomic
@@ -82,12 +103,17 @@ type SlurmDrain struct {
 
 // SlurmJob is a job that a drain waits for.
 type SlurmJob struct {
+	// ID is the Slurm job ID.
 	ID int64 `json:"id"`
+	// Name is the name of the job.
+	//
 	// +optional
 	Name string `json:"name,omitempty"`
+	// User is the name of the user who owns the job.
+	//
 	// +optional
 	User string `json:"user,omitempty"`
-	// EndTime is when its time limit runs out. It is absent if there is none, or the job is suspended.
+	// EndTime is when the job reaches its time limit. It is absent if the job has no time limit, or is suspended.
 	//
 	// +optional
 	EndTime metav1.Time `json:"endTime,omitzero"`

@@ -2,8 +2,9 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ReadinessGate keeps a taint on nodes until its probes pass there, and has the
-// taint put back when that evidence no longer holds.
+// ReadinessGate keeps a taint on each selected Node until the gate's probes pass on that Node. The gate is then open,
+// and the agent removes the taint. The taint is restored if the node reboots, if its agent is gone, or if a probe of a
+// Continuous gate fails.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories={slipway}
@@ -21,39 +22,44 @@ type ReadinessGate struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Spec describes the taint, and the probes that must pass before it is removed.
 	Spec ReadinessGateSpec `json:"spec"`
+	// Status counts the Nodes on which the gate is open and shut.
+	//
 	// +optional
 	Status ReadinessGateStatus `json:"status,omitzero"`
 }
 
-// ReadinessGateSpec says which taint waits for what.
+// ReadinessGateSpec describes a taint, and the probes that must pass before it is removed.
 type ReadinessGateSpec struct {
-	// NodeSelector picks the nodes. Without one, the gate is on every node.
+	// NodeSelector selects the Nodes that the gate applies to. An empty selector selects every Node.
 	//
 	// +optional
 	NodeSelector Selector `json:"nodeSelector,omitzero"`
-	// Taint is lifted once every gate on the node that names its key is open.
+	// Taint is the taint that the gate controls. It is removed from a Node once all of the Node's gates with this
+	// taint key are open.
 	Taint GateTaint `json:"taint"`
-	// Owner names the component or team to turn to while the gate is shut.
+	// Owner names the component or team to contact while the gate is shut.
 	//
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=128
 	Owner string `json:"owner"`
-	// Mode says whether an open gate is still probed.
+	// Mode is OncePerBoot, to stop probing an open gate until the node reboots, or Continuous, to keep probing and
+	// shut the gate when a probe fails. Defaults to OncePerBoot.
 	//
 	// +optional
 	// +kubebuilder:default=OncePerBoot
 	Mode GateMode `json:"mode,omitempty"`
-	// PeriodSeconds is how often an open, continuous gate is probed, and the time
-	// between results that count towards a threshold. A shut gate is probed several
-	// times a second.
+	// PeriodSeconds is the time in seconds between probes of an open Continuous gate. It is also the time between the
+	// results that count towards a success or failure threshold. A shut gate is probed several times a second.
+	// Defaults to 10.
 	//
 	// +optional
 	// +kubebuilder:default=10
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=3600
 	PeriodSeconds int32 `json:"periodSeconds,omitempty"`
-	// Probes must all pass at once for the gate to open.
+	// Probes lists the checks to run on the node. The gate opens when all of them pass at the same time.
 	//
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
@@ -61,23 +67,24 @@ type ReadinessGateSpec struct {
 	Probes []Probe `json:"probes"`
 }
 
-// GateMode says for how long a gate's evidence holds.
+// GateMode says whether an open gate is still probed.
 //
 // +kubebuilder:validation:Enum=OncePerBoot;Continuous
 type GateMode string
 
-// The modes of a gate.
+// Values of GateMode.
 const (
-	// GateOncePerBoot stays open until the node reboots.
+	// GateOncePerBoot stops probing once the gate is open. The gate stays open until the node reboots.
 	GateOncePerBoot GateMode = "OncePerBoot"
-	// GateContinuous also shuts when a probe fails.
+	// GateContinuous keeps probing an open gate, and also shuts it when a probe fails.
 	GateContinuous GateMode = "Continuous"
 )
 
-// GateTaint is a gate's taint. It is lifted whatever its value and effect, and
-// restored as NoSchedule.
+// GateTaint describes the taint that a gate controls. A taint with this key is removed whatever its value and effect.
+// It is always restored with the effect NoSchedule.
 type GateTaint struct {
-	// Key may be a vendor's, but not one of Kubernetes' or Karpenter's own.
+	// Key is the taint key. It may belong to a vendor, but not to Karpenter or Kubernetes, except for keys under
+	// readiness.k8s.io/. It is immutable.
 	//
 	// +kubebuilder:validation:MaxLength=317
 	// +kubebuilder:validation:XValidation:rule="!format.qualifiedName().validate(self).hasValue()",message="must be a taint's key, such as example.com/not-ready, with no value or effect"
@@ -85,32 +92,33 @@ type GateTaint struct {
 	// +kubebuilder:validation:XValidation:rule="!self.matches('^([^/]*[.])?karpenter[.]sh/')",message="is one of Karpenter's own taints"
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is immutable; make another gate"
 	Key string `json:"key"`
-	// Value is given to a restored taint, for daemons that tolerate it by value.
+	// Value is the value that the taint gets when it is restored. Set it if daemons tolerate the taint by value.
 	//
 	// +optional
 	Value LabelValue `json:"value,omitempty"`
 }
 
-// ReadinessGateStatus sums the gate up. Each Node has its own state, as a condition.
+// ReadinessGateStatus summarizes a gate across all selected Nodes. The state of the gate on each Node is in a
+// condition on that Node.
 type ReadinessGateStatus struct {
-	// ObservedGeneration is the generation whose selector the counts are for.
+	// ObservedGeneration is the metadata.generation whose nodeSelector the counts were computed for.
 	//
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Open counts the selected nodes on which the gate is open.
+	// Open is the number of selected Nodes on which the gate is open.
 	//
 	// +optional
 	Open int32 `json:"open"`
-	// Shut counts the other selected nodes.
+	// Shut is the number of selected Nodes on which the gate is not open.
 	//
 	// +optional
 	Shut int32 `json:"shut"`
-	// Withheld counts the shut nodes that are due to get the taint back and have
-	// not, because of the fleet-wide limit or a dry run.
+	// Withheld is the number of shut Nodes whose taint should be restored but has not been, because of the fleet-wide
+	// limit or dry-run mode.
 	//
 	// +optional
 	Withheld int32 `json:"withheld"`
-	// ShutNodes has some of the shut nodes, the withheld ones first.
+	// ShutNodes lists up to 10 of the Nodes on which the gate is shut. Nodes whose taint is withheld come first.
 	//
 	// +optional
 	// +listType=atomic
@@ -120,10 +128,14 @@ type ReadinessGateStatus struct {
 
 // ShutNode says why a gate is shut on one node.
 type ShutNode struct {
-	Name    string `json:"name"`
-	Reason  string `json:"reason"`
+	// Name is the name of the Node.
+	Name string `json:"name"`
+	// Reason says why the gate is shut: NotYetOpen, Rebooted, ProbeFailed, AgentGone or NoReport.
+	Reason string `json:"reason"`
+	// Message is a human-readable explanation of why the gate is shut.
 	Message string `json:"message"`
-	// WithheldBy is FleetLimit or DryRun if the node is due to get the taint back.
+	// WithheldBy says why the Node's taint has not been restored although it should be: FleetLimit or DryRun. It is
+	// empty if no taint is withheld.
 	//
 	// +optional
 	WithheldBy string `json:"withheldBy,omitempty"`
@@ -135,5 +147,6 @@ type ShutNode struct {
 type ReadinessGateList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []ReadinessGate `json:"items"`
+	// Items holds the ReadinessGates.
+	Items []ReadinessGate `json:"items"`
 }

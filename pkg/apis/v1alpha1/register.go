@@ -16,8 +16,8 @@ const (
 	Version = "v1alpha1"
 )
 
-// AddToScheme registers this package's kinds. It only reads a scheme that has them
-// already, so it is then safe while clients use that scheme.
+// AddToScheme registers this package's kinds with the scheme. If they are all registered already, it does not modify
+// the scheme, so such a call is safe while clients are using the scheme.
 func AddToScheme(scheme *runtime.Scheme) error {
 	groupVersion := schema.GroupVersion{Group: Group, Version: Version}
 	kinds := []runtime.Object{

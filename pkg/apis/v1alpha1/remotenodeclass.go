@@ -19,18 +19,21 @@ type RemoteNodeClass struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Spec holds the parameters that are sent to the remote service.
+	//
 	// +optional
 	Spec RemoteNodeClassSpec `json:"spec,omitempty"`
+	// Status says whether machines of this class can be launched.
+	//
 	// +optional
 	Status RemoteNodeClassStatus `json:"status,omitempty"`
 }
 
-// RemoteNodeClassSpec is what the service is told about the class.
+// RemoteNodeClassSpec holds the parameters that are sent to the remote service.
 type RemoteNodeClassSpec struct {
-	// Parameters go to the service with every launch, which gives them their
-	// meaning: an image, a network, a boot profile. Changing them marks the
-	// class's nodes as drifted. They are readable by anyone who can read this
-	// object, so keep secrets out.
+	// Parameters are sent to the service with every launch. The service defines their meaning, such as an image, a
+	// network or a boot profile. Changing them marks the existing nodes of this class as drifted. Anyone who can read
+	// this object can read them, so do not put secrets here.
 	//
 	// +optional
 	// +kubebuilder:validation:MaxProperties=128
@@ -54,7 +57,8 @@ type RemoteNodeClassStatus struct {
 type RemoteNodeClassList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []RemoteNodeClass `json:"items"`
+	// Items holds the RemoteNodeClasses.
+	Items []RemoteNodeClass `json:"items"`
 }
 
 // StatusConditions implements status.Object, which Karpenter requires of a NodeClass.
