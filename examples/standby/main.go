@@ -1,6 +1,5 @@
-// Command standby is an autoscaler that uses Slipway's lifecycle without
-// Karpenter's scheduler. Its own controller keeps one NodeClaim for each
-// RemoteNodeClass, so that a machine of each class is always warm.
+// Command standby is an example autoscaler that uses Slipway's lifecycle controller without Karpenter's scheduler. It
+// keeps one NodeClaim for each RemoteNodeClass, so that one machine of each class is always running.
 //
 //	go run ./examples/standby --kubeconfig FILE --remote-url URL
 package main
@@ -57,12 +56,12 @@ func run(ctx context.Context, url string) error {
 	recorder := events.NewRecorder(mgr.GetEventRecorderFor("standby"))
 
 	if err := errors.Join(
-		// Claims become nodes...
+		// The lifecycle controller turns NodeClaims into nodes.
 		lifecycle.NewController(clk, mgr.GetClient(), provider, recorder,
 			lifecycle.WithIdempotentCreate(), lifecycle.WithInitializationChecks(burnedIn)).Register(ctx, mgr),
-		// ...deleted ones are drained and terminated...
+		// Karpenter's node termination drains the Node of a deleted NodeClaim.
 		karpenter.RegisterTermination(ctx, mgr, clk, provider, recorder),
-		// ...and all that is left to write is the policy.
+		// The autoscaler's own controller only decides which NodeClaims should exist.
 		ctrl.NewControllerManagedBy(mgr).Named("standby").
 			For(&v1alpha1.RemoteNodeClass{}).
 			Owns(&v1.NodeClaim{}).
@@ -73,7 +72,7 @@ func run(ctx context.Context, url string) error {
 	return mgr.Start(ctx)
 }
 
-// burnedIn holds initialization until a hardware test has labelled the Node.
+// burnedIn blocks initialization until a hardware test has labelled the Node.
 func burnedIn(_ context.Context, node *corev1.Node, _ *v1.NodeClaim) ([]lifecycle.Blocker, error) {
 	if node.Labels["example.com/burn-in"] == "passed" {
 		return nil, nil
@@ -83,8 +82,8 @@ func burnedIn(_ context.Context, node *corev1.Node, _ *v1.NodeClaim) ([]lifecycl
 
 type standby struct{ client.Client }
 
-// Reconcile creates the class's claim if it is missing. The fixed name keeps a
-// stale cache from causing a second one.
+// Reconcile creates the class's NodeClaim if it does not exist. The name is fixed, so a stale cache cannot cause a
+// second NodeClaim.
 func (s standby) Reconcile(ctx context.Context, class *v1alpha1.RemoteNodeClass) (reconcile.Result, error) {
 	claim := &v1.NodeClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: "standby-" + class.Name},

@@ -1,7 +1,6 @@
-// Package karpenter puts package lifecycle among Karpenter's other controllers.
+// Package karpenter connects package lifecycle to Karpenter's other controllers.
 //
-// A Karpenter provider calls [SwapLifecycle] on the controllers that it already
-// builds. A program with no other part of Karpenter registers
-// lifecycle.Controller itself, and calls [RegisterTermination] so that deleting
-// a claim can finish.
+// A Karpenter provider calls [SwapLifecycle] on the list of controllers that it already builds. A program that runs no
+// other part of Karpenter registers a lifecycle.Controller itself, and calls [RegisterTermination] so that the
+// deletion of a NodeClaim can finish.
 package karpenter

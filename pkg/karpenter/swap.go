@@ -20,16 +20,16 @@ type namedController interface {
 	Name() string
 }
 
-// SwapLifecycle takes the result of Karpenter's controllers.NewControllers, and
-// returns a copy with Slipway's lifecycle controller in place of Karpenter's.
-// Pass the clock, client, provider and recorder that NewControllers got.
+// SwapLifecycle takes the result of Karpenter's controllers.NewControllers, and returns a copy with Slipway's
+// lifecycle controller in place of Karpenter's. Pass the same clock, client, provider and recorder that you passed to
+// NewControllers.
 //
-// Karpenter keeps registration hooks inside the controller that is replaced, so
-// pass them again, with lifecycle.WithRegistrationHooks.
+// Karpenter keeps registration hooks inside the controller that is replaced, so pass them again with
+// lifecycle.WithRegistrationHooks.
 //
-// The registrationhealth controller is replaced too, since the two must share
-// their record of recent registrations; lifecycle.WithNodePoolHealth has no
-// effect here. It is an error unless the list has exactly one of each.
+// SwapLifecycle also replaces Karpenter's registrationhealth controller, because the two controllers must share their
+// record of recent registrations. So lifecycle.WithNodePoolHealth has no effect here. It returns an error unless the
+// list has exactly one lifecycle controller and one registrationhealth controller.
 func SwapLifecycle(
 	controllers []controller.Controller,
 	clk clock.Clock,

@@ -17,12 +17,12 @@ import (
 	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
 )
 
-// RegisterTermination adds the parts of Karpenter that deletion depends on.
-// Registration puts Karpenter's finalizer on each Node, and only Karpenter's
-// node termination takes it off, after it has drained the Node.
+// RegisterTermination adds to the manager the Karpenter controllers that are needed to delete a NodeClaim: node
+// termination, its eviction queue, and node hydration. Registration puts Karpenter's finalizer on each Node, and only
+// node termination removes it, after draining the Node.
 //
-// It works on a plain manager and a bare context. Do not call it beside the
-// result of [SwapLifecycle], which has these controllers already.
+// It needs neither Karpenter's operator nor Karpenter's options in ctx. Do not call it if you run the result of
+// [SwapLifecycle], which already includes these controllers.
 func RegisterTermination(ctx context.Context, mgr manager.Manager, clk clock.Clock, provider cloudprovider.CloudProvider, recorder events.Recorder) error {
 	ctx = karpenterctx.Ensure(ctx)
 	err := index.Ensure(ctx, mgr.GetFieldIndexer(),
@@ -39,8 +39,8 @@ func RegisterTermination(ctx context.Context, mgr manager.Manager, clk clock.Clo
 	for _, c := range []namedController{
 		evictions,
 		termination.NewController(clk, kube, provider, terminator.NewTerminator(clk, kube, evictions, recorder), recorder),
-		// Termination ignores a Node without a NodeClass label. Claims from
-		// Karpenter's scheduler pass one on; for any other claim, this adds it.
+		// Termination ignores a Node without a NodeClass label. NodeClaims from Karpenter's scheduler pass that label
+		// to their Node. For any other NodeClaim, hydration adds it.
 		hydration.NewController(kube, provider),
 	} {
 		if err := c.Register(ctx, mgr); err != nil {

@@ -7,23 +7,22 @@ import (
 	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
 )
 
-// StartupTaintsRemoved reports whether the Node is free of the claim's startup
-// taints, and if not returns the first that remains, in the claim's order. Taints
-// match on key and effect. A nil claim has none.
+// StartupTaintsRemoved returns true if the Node has none of the NodeClaim's startup taints. Otherwise it returns the
+// first remaining taint, in the NodeClaim's order, and false. Taints match on key and effect. A nil NodeClaim has no
+// startup taints.
 func StartupTaintsRemoved(node *corev1.Node, nodeClaim *v1.NodeClaim) (*corev1.Taint, bool) {
 	return firstOrNone(blocker.StartupTaints(node, nodeClaim))
 }
 
-// KnownEphemeralTaintsRemoved reports whether the Node is free of the taints that
-// Karpenter expects to pass by themselves, such as not-ready and anything under
-// readiness.k8s.io/, and if not returns the first that remains.
+// KnownEphemeralTaintsRemoved returns true if the Node has none of the taints that Karpenter treats as temporary, such
+// as not-ready and any key under readiness.k8s.io/. Otherwise it returns the first remaining taint and false.
 func KnownEphemeralTaintsRemoved(node *corev1.Node) (*corev1.Taint, bool) {
 	return firstOrNone(blocker.EphemeralTaints(node))
 }
 
-// RequestedResourcesRegistered reports whether the Node has some allocatable
-// amount of each resource that the claim requests, and if not returns the missing
-// one that sorts first. A nil claim requests nothing.
+// RequestedResourcesRegistered returns true if the Node has a non-zero allocatable amount of each resource that the
+// NodeClaim requests. Otherwise it returns the first missing resource, in alphabetical order, and false. A nil
+// NodeClaim requests nothing.
 func RequestedResourcesRegistered(node *corev1.Node, nodeClaim *v1.NodeClaim) (corev1.ResourceName, bool) {
 	return firstOrNone(blocker.MissingResources(node, nodeClaim))
 }

@@ -6,11 +6,12 @@ import (
 	"github.com/slipway-sh/slipway/internal/kube/trim"
 )
 
-// CacheOptions returns options for a manager's cache that leave out what neither Slipway
-// nor Karpenter reads: managed fields, a Node's list of images, and how a pod's containers
-// are run (commands, environment, mounts, probes and the like).
+// CacheOptions returns options that reduce the memory of a manager's cache. They drop fields that neither Slipway nor
+// Karpenter reads: managed fields, a Node's list of images, and the runtime settings of a pod's containers (commands,
+// environment, mounts, probes and the like).
 //
-// Write the cached objects with Patch. An Update would try to store them as trimmed.
+// Use Patch to write objects that were read from this cache. Update would try to store them without the dropped
+// fields.
 func CacheOptions() cache.Options {
 	return cache.Options{DefaultTransform: trim.Object}
 }

@@ -15,7 +15,7 @@ import (
 // controllerName is Karpenter's, so that a manager refuses to run both.
 const controllerName = "nodeclaim.lifecycle"
 
-// Controller runs every step for the claims of one provider.
+// Controller runs every lifecycle step for the NodeClaims of one provider.
 type Controller struct {
 	*env
 	live    []step
@@ -38,23 +38,25 @@ func NewController(clk clock.Clock, kube client.Client, provider cloudprovider.C
 	}
 }
 
-// Name returns "nodeclaim.lifecycle", the name in logs and metrics.
+// Name returns "nodeclaim.lifecycle", the controller's name in logs and metrics.
 func (c *Controller) Name() string {
 	return c.name
 }
 
-// Register runs the controller on the manager, and adds the cache indexes that it
-// needs unless they exist. If ctx has Karpenter's options with DRA on, it also
-// watches ResourceSlices. The manager's scheme must have Karpenter's kinds, as
-// the default one does. With more than one replica, the manager must elect a leader.
+// Register adds the controller to the manager, along with any cache indexes that it needs and that do not exist yet.
+// If ctx carries Karpenter's options with dynamic resource allocation (DRA) enabled, it also watches ResourceSlices.
+//
+// The manager's scheme must include Karpenter's kinds, as the default scheme does. With more than one replica, the
+// manager must use leader election.
 func (c *Controller) Register(ctx context.Context, mgr manager.Manager) error {
 	return c.register(ctx, mgr, c.deleted, c.live...)
 }
 
-// Reconcile takes the claim as far as it can go now, saves it, and leaves the
-// saved state in nodeClaim. It ignores a claim whose NodeClass is not the
-// provider's. Calls for one claim must not overlap, which a manager ensures.
-// The first call counts as the moment that this process took the lead.
+// Reconcile runs every step that the NodeClaim is ready for, saves the changes, and updates nodeClaim to the saved
+// state. It ignores a NodeClaim whose NodeClass the provider does not support.
+//
+// Calls for the same NodeClaim must not overlap, which a manager ensures. The controller treats its first call as the
+// time at which this process became the leader.
 func (c *Controller) Reconcile(ctx context.Context, nodeClaim *v1.NodeClaim) (reconcile.Result, error) {
 	return exported(c.run(ctx, nodeClaim, c.deleted, c.live...))
 }

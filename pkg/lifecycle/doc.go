@@ -1,24 +1,22 @@
-// Package lifecycle takes a Karpenter NodeClaim from creation to a working node,
-// and from deletion to a terminated instance. It can stand in for Karpenter's own
-// lifecycle controller: conditions, reasons, labels, events and metrics match.
+// Package lifecycle takes a Karpenter NodeClaim from creation to a working node, and from deletion to a terminated
+// instance. It is a drop-in replacement for Karpenter's lifecycle controller, with the same conditions, reasons,
+// labels, events and metrics.
 //
-// A [Controller] runs the steps in order:
+// A [Controller] runs these steps in order:
 //
-//   - [Launch] gets exactly one instance from the provider, across crashes.
-//   - [Registration] waits for the instance's Node and gives it the claim's
-//     labels and taints.
-//   - [Initialization] waits until nothing keeps pods off that Node.
-//   - [Liveness] deletes a claim that misses a deadline, or loses its
-//     instance or its Node.
-//   - [Finalization] drains and terminates once the claim is deleted.
+//   - [Launch] creates exactly one instance through the provider, even across crashes.
+//   - [Registration] waits for the instance's Node, and copies the NodeClaim's labels and taints to it.
+//   - [Initialization] waits until the Node is ready to run pods.
+//   - [Liveness] deletes a NodeClaim that times out, or that loses its instance or its Node.
+//   - [Finalization] drains the Node and terminates the instance when the NodeClaim is deleted.
 //
-// Each step is also a reconciler of its own, which saves what it changes. A
-// [Watchdog] runs the initialization deadline alone, beside a stock Karpenter.
+// Each step can also run as a standalone reconciler, and then saves its own changes. A [Watchdog] enforces only the
+// initialization timeout, and runs beside an unmodified Karpenter.
 //
-// Nothing here sleeps or needs Karpenter's options in the context. Every write
-// is conditional on the version that it was computed from, and a copy older than
-// the reconciler's own last write is never acted on.
+// No reconciler in this package sleeps, or needs Karpenter's options in the context. Every write is conditional on the
+// resourceVersion that it was computed from. A reconciler never acts on a cached object that is older than its own
+// last write.
 //
-// A manager with this controller and no other part of Karpenter also needs
-// RegisterTermination from package karpenter, or deleted Nodes stay for ever.
+// If the manager runs no other part of Karpenter, also call RegisterTermination from package karpenter. Without it,
+// deleted Nodes keep their finalizer and are never removed.
 package lifecycle

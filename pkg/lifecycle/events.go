@@ -9,14 +9,13 @@ import (
 	"github.com/slipway-sh/slipway/internal/text"
 )
 
-// InsufficientCapacityErrorEvent is the warning on a claim that is deleted
-// because the provider has no capacity for it.
+// InsufficientCapacityErrorEvent returns the Warning event for a NodeClaim that is deleted because the provider has no
+// capacity for it.
 func InsufficientCapacityErrorEvent(nodeClaim *v1.NodeClaim, err error) events.Event {
 	return launchWarning(nodeClaim, events.InsufficientCapacityError, err)
 }
 
-// NodeClassNotReadyEvent is the warning on a claim that is deleted because its
-// NodeClass cannot be launched from.
+// NodeClassNotReadyEvent returns the Warning event for a NodeClaim that is deleted because its NodeClass is not ready.
 func NodeClassNotReadyEvent(nodeClaim *v1.NodeClaim, err error) events.Event {
 	return launchWarning(nodeClaim, events.NodeClassNotReady, err)
 }

@@ -26,18 +26,18 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Finalization takes a deleted claim out of service. It deletes the claim's
-// Nodes, waits while Karpenter's node termination drains them, terminates the
-// instance, and removes the finalizer once the provider reports it gone. The
-// condition slipway.sh/DeletionWaiting says what it waits for, and since when.
+// Finalization is the step that cleans up after a deleted NodeClaim. It deletes the NodeClaim's Nodes, waits for
+// Karpenter's node termination to drain them, and terminates the instance. It removes the finalizer once the provider
+// reports that the instance is gone. Meanwhile, the condition slipway.sh/DeletionWaiting says what the deletion is
+// waiting for, and since when.
 type Finalization struct{ *env }
 
-// NewFinalization returns the step as a reconciler of its own.
+// NewFinalization returns the Finalization step as a standalone reconciler.
 func NewFinalization(clk clock.Clock, kube client.Client, provider cloudprovider.CloudProvider, recorder events.Recorder, opts ...Option) *Finalization {
 	return &Finalization{newEnv(clk, kube, provider, recorder, opts)}
 }
 
-// Reconcile runs this step alone, on the terms of [Controller.Reconcile].
+// Reconcile runs only this step. Otherwise it behaves like [Controller.Reconcile].
 func (f *Finalization) Reconcile(ctx context.Context, nodeClaim *v1.NodeClaim) (reconcile.Result, error) {
 	return exported(f.run(ctx, nodeClaim, f.advance))
 }

@@ -27,32 +27,33 @@ import (
 // depend on things that the controller does not watch.
 const checkInterval = 5 * time.Second
 
-// Blocker is one thing that keeps a claim from being Initialized.
+// Blocker is one reason why a NodeClaim cannot be Initialized yet.
 type Blocker struct {
-	// Reason is a CamelCase word. The first blocker's becomes the condition's.
+	// Reason is a CamelCase word. The first blocker's Reason becomes the reason of the Initialized condition.
 	Reason string
-	// Message says what is awaited, and from whom. Each new text costs a write,
-	// so leave out ages and counters.
+	// Message says what the Node is waiting for, and which component must act. Every change to the text causes a
+	// status write, so leave out ages and counters.
 	Message string
 }
 
-// InitializationCheck returns what still keeps work off a registered Node, or
-// nothing. An error blocks too. It runs when the Node changes, and every five
-// seconds while it blocks. It should answer at once, and be safe to call for
-// several claims at a time. Changes to its arguments are discarded.
+// InitializationCheck is a custom check on a registered Node. It returns the blockers that still keep the Node from
+// being initialized, or none if the check passes. An error also blocks initialization.
+//
+// The check runs when the Node changes, and every five seconds while it blocks. It should return quickly, and must be
+// safe to call concurrently for different NodeClaims. Changes that it makes to its arguments are discarded.
 type InitializationCheck func(context.Context, *corev1.Node, *v1.NodeClaim) ([]Blocker, error)
 
-// Initialization waits until a registered Node can take work, and owns the
-// Initialized condition. While it waits, the condition has the reason of the
-// first blocker and a message that lists them all.
+// Initialization is the step that waits until a registered Node is ready to run pods. It owns the Initialized
+// condition. While it waits, the condition has the reason of the first [Blocker], and a message that lists all
+// blockers.
 type Initialization struct{ *env }
 
-// NewInitialization returns the step as a reconciler of its own.
+// NewInitialization returns the Initialization step as a standalone reconciler.
 func NewInitialization(clk clock.Clock, kube client.Client, provider cloudprovider.CloudProvider, recorder events.Recorder, opts ...Option) *Initialization {
 	return &Initialization{newEnv(clk, kube, provider, recorder, opts)}
 }
 
-// Reconcile runs this step alone, on the terms of [Controller.Reconcile].
+// Reconcile runs only this step. Otherwise it behaves like [Controller.Reconcile].
 func (i *Initialization) Reconcile(ctx context.Context, nodeClaim *v1.NodeClaim) (reconcile.Result, error) {
 	return exported(i.run(ctx, nodeClaim, nil, i.advance))
 }

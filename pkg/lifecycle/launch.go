@@ -30,18 +30,19 @@ const (
 	unconfirmedMessage = "an earlier launch may have started an instance; waiting for the provider's list to show it or rule it out"
 )
 
-// Launch gives a claim exactly one instance, and owns the Launched condition. It
-// stores its intent before it calls Create, together with Karpenter's finalizer,
-// which [Finalization] takes off. Whenever the outcome of a call is unknown, it
-// looks for the instance before it calls again.
+// Launch is the step that creates exactly one instance for a NodeClaim. It owns the Launched condition.
+//
+// Before it calls the provider's Create, it stores the annotation slipway.sh/launch-intent and Karpenter's finalizer
+// on the NodeClaim. [Finalization] removes the finalizer. If the outcome of a Create call is unknown, Launch looks for
+// the instance in the provider's List before it calls Create again, unless [WithIdempotentCreate] is set.
 type Launch struct{ *env }
 
-// NewLaunch returns the step as a reconciler of its own.
+// NewLaunch returns the Launch step as a standalone reconciler.
 func NewLaunch(clk clock.Clock, kube client.Client, provider cloudprovider.CloudProvider, recorder events.Recorder, opts ...Option) *Launch {
 	return &Launch{newEnv(clk, kube, provider, recorder, opts)}
 }
 
-// Reconcile runs this step alone, on the terms of [Controller.Reconcile].
+// Reconcile runs only this step. Otherwise it behaves like [Controller.Reconcile].
 func (l *Launch) Reconcile(ctx context.Context, nodeClaim *v1.NodeClaim) (reconcile.Result, error) {
 	return exported(l.run(ctx, nodeClaim, nil, l.advance))
 }
@@ -211,9 +212,11 @@ func (l *Launch) giveUp(ctx context.Context, p *pass, cause error) error {
 	return p.deleteClaim(ctx, reason, cause.Error())
 }
 
-// PopulateNodeClaimDetails copies onto nodeClaim what the provider reported of
-// its instance, and returns nodeClaim. Where both have a label the claim's wins,
-// since a user chose it; where both have an annotation the provider's wins.
+// PopulateNodeClaimDetails copies the providerID, image ID, capacity, allocatable resources, labels and annotations
+// from retrieved, the provider's description of an instance, to nodeClaim. It returns nodeClaim.
+//
+// If both have the same label, nodeClaim's value is kept, because a user chose it. If both have the same annotation,
+// the provider's value is used.
 func PopulateNodeClaimDetails(nodeClaim, retrieved *v1.NodeClaim) *v1.NodeClaim {
 	from, to := retrieved.Status, &nodeClaim.Status
 	to.ProviderID, to.ImageID = from.ProviderID, from.ImageID

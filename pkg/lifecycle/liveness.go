@@ -27,21 +27,20 @@ const (
 	bootPoll = 30 * time.Second
 )
 
-// Liveness deletes a claim that will not become or stay a working node, so that
-// the scheduler can replace it: one that misses a deadline, whose instance ends
-// before its Node joins, or whose Node vanishes and does not come back. It also
-// warns of a claim that has been stuck for ten minutes.
+// Liveness is the step that deletes a failed NodeClaim, so that the scheduler can replace it. A NodeClaim has failed
+// if it exceeds one of its [Timeouts], if its instance terminates before its Node joins, or if its Node disappears and
+// does not come back. Liveness also records a Warning event for a NodeClaim that has been stuck for ten minutes.
 //
-// Once a Node has registered, deletion is subject to a fleet-wide limit, and the
-// initialization deadline also to its NodePool's breaker.
+// Deleting a NodeClaim whose Node has registered is rate-limited across the cluster. A deletion for the initialization
+// timeout must also pass the NodePool's circuit breaker, which opens when replacement nodes get stuck too.
 type Liveness struct{ *env }
 
-// NewLiveness returns the step as a reconciler of its own.
+// NewLiveness returns the Liveness step as a standalone reconciler.
 func NewLiveness(clk clock.Clock, kube client.Client, provider cloudprovider.CloudProvider, recorder events.Recorder, opts ...Option) *Liveness {
 	return &Liveness{newEnv(clk, kube, provider, recorder, opts)}
 }
 
-// Reconcile runs this step alone, on the terms of [Controller.Reconcile].
+// Reconcile runs only this step. Otherwise it behaves like [Controller.Reconcile].
 func (l *Liveness) Reconcile(ctx context.Context, nodeClaim *v1.NodeClaim) (reconcile.Result, error) {
 	return exported(l.run(ctx, nodeClaim, nil, l.advance))
 }

@@ -12,20 +12,20 @@ import (
 	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 )
 
-// Timeouts are the deadlines that [Liveness] enforces. A zero field keeps its
-// default. A negative one is an error, from Register and from Reconcile. An
-// annotation on a NodePool or a claim overrides each; package v1alpha1 has the keys.
+// Timeouts holds the timeouts that [Liveness] enforces. A zero field keeps its default. A negative field makes
+// Register and Reconcile return an error. An annotation on a NodePool or a NodeClaim can override each timeout;
+// package v1alpha1 has the keys.
 type Timeouts struct {
-	// Launch counts from the claim's creation. The default is 5 minutes.
+	// Launch limits the time from the NodeClaim's creation to its launch. The default is 5 minutes.
 	Launch time.Duration
-	// Registration counts from the launch. The default is 15 minutes.
+	// Registration limits the time from launch to registration. The default is 15 minutes.
 	Registration time.Duration
-	// Initialization counts from the registration. By default there is none.
+	// Initialization limits the time from registration to initialization. By default there is no limit.
 	Initialization time.Duration
 }
 
-// Option configures a [Controller] or a single step. A step ignores the options
-// that concern other steps, so one list serves for all.
+// Option configures a [Controller] or a single step. A step ignores the options for other steps, so the same list of
+// options can be passed to every step.
 type Option func(*config)
 
 type config struct {
@@ -40,7 +40,7 @@ type config struct {
 	strictResources bool
 }
 
-// WithTimeouts sets the deadlines.
+// WithTimeouts sets the launch, registration and initialization timeouts.
 func WithTimeouts(t Timeouts) Option {
 	return func(c *config) {
 		c.timeouts.Launch = cmp.Or(t.Launch, c.timeouts.Launch)
@@ -49,17 +49,15 @@ func WithTimeouts(t Timeouts) Option {
 	}
 }
 
-// WithNodePoolHealth sets where recent registration outcomes are kept. Share it
-// with Karpenter's registrationhealth controller, which clears a pool's record
-// when the pool changes, and among steps that run alone. By default each
-// reconciler has its own.
+// WithNodePoolHealth sets the state in which each NodePool's recent registration successes and failures are recorded.
+// Share one state among standalone steps, and with Karpenter's registrationhealth controller, which resets a
+// NodePool's record when the NodePool changes. By default each reconciler has its own state.
 func WithNodePoolHealth(state *nodepoolhealth.State) Option {
 	return func(c *config) { c.health = cmp.Or(state, c.health) }
 }
 
-// WithRegistrationHooks adds hooks that must all pass before a Node counts as
-// registered. They run concurrently, each on its own copy of the claim, and what
-// they change there is saved.
+// WithRegistrationHooks adds hooks that must all pass before a Node counts as registered. The hooks run concurrently,
+// each on its own copy of the NodeClaim. Changes that they make to their copies are saved.
 func WithRegistrationHooks(hooks ...cloudprovider.NodeLifecycleHook) Option {
 	return func(c *config) { c.hooks = append(c.hooks, hooks...) }
 }
@@ -69,35 +67,35 @@ func WithInitializationChecks(checks ...InitializationCheck) Option {
 	return func(c *config) { c.checks = append(c.checks, checks...) }
 }
 
-// WithStrictResources holds initialization until the Node has as much of each
-// extended resource as the claim requests. By default any amount will do, as in Karpenter.
+// WithStrictResources delays initialization until the Node has at least the amount of each extended resource that the
+// NodeClaim requests. By default any non-zero amount is enough, as in Karpenter.
 func WithStrictResources() Option {
 	return func(c *config) { c.strictResources = true }
 }
 
-// WithSettlingTime sets the longest that the provider takes to show a new
-// instance in List, Get and Delete. Until then, not finding one proves nothing.
-// The default is 30 seconds, and zero says that the provider is consistent.
+// WithSettlingTime sets the longest time that an eventually consistent provider may take to report a new instance in
+// List, Get and Delete. Until this time has passed, an instance that is not found may still exist. The default is 30
+// seconds. Use zero for a strongly consistent provider.
 //
-// After a launch with an unknown outcome the claim waits this long, and Karpenter's
-// scheduler with it.
+// After a Create call with an unknown outcome, the NodeClaim waits until the instance is listed, or else for this
+// long before Create is retried. Karpenter's scheduler is blocked during that wait.
 func WithSettlingTime(d time.Duration) Option {
 	return func(c *config) { c.settlingTime = d }
 }
 
-// WithIdempotentCreate declares that calling the provider's Create again for a
-// claim returns the instance of the first call. A launch is then retried without
-// the settling time. Declaring it falsely leads to duplicate instances.
+// WithIdempotentCreate declares that a repeated Create call for a NodeClaim returns the instance from the first call.
+// A launch is then retried without waiting for the settling time. If the provider's Create is not idempotent, this
+// option causes duplicate instances.
 func WithIdempotentCreate() Option {
 	return func(c *config) { c.idempotent = true }
 }
 
-// InstanceMatcher reports whether an instance from the provider's List was
-// launched for the claim. It must change neither.
+// InstanceMatcher reports whether an instance from the provider's List was launched for the NodeClaim. It must not
+// modify its arguments.
 type InstanceMatcher func(claim, instance *v1.NodeClaim) bool
 
-// WithInstanceMatcher adds a way to recognize a claim's instance, for a provider
-// whose List carries neither the claim's UID, nor its name, nor its annotations.
+// WithInstanceMatcher adds a way to recognize a NodeClaim's instance. Use it if the instances from the provider's List
+// do not carry the NodeClaim's UID, name or annotations.
 func WithInstanceMatcher(matcher InstanceMatcher) Option {
 	return func(c *config) { c.matcher = matcher }
 }

@@ -22,18 +22,17 @@ import (
 	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
 )
 
-// Registration ties a claim to the Node with its providerID, and owns the
-// Registered condition. The Node gets the claim's labels, annotations and
-// taints, an owner reference and Karpenter's finalizer. Once the hooks pass, it
-// loses the karpenter.sh/unregistered taint.
+// Registration is the step that links a NodeClaim to the Node with the same providerID. It owns the Registered
+// condition. It gives the Node the NodeClaim's labels, annotations and taints, an owner reference, and Karpenter's
+// finalizer. Once all registration hooks pass, it removes the Node's karpenter.sh/unregistered taint.
 type Registration struct{ *env }
 
-// NewRegistration returns the step as a reconciler of its own.
+// NewRegistration returns the Registration step as a standalone reconciler.
 func NewRegistration(clk clock.Clock, kube client.Client, provider cloudprovider.CloudProvider, recorder events.Recorder, opts ...Option) *Registration {
 	return &Registration{newEnv(clk, kube, provider, recorder, opts)}
 }
 
-// Reconcile runs this step alone, on the terms of [Controller.Reconcile].
+// Reconcile runs only this step. Otherwise it behaves like [Controller.Reconcile].
 func (r *Registration) Reconcile(ctx context.Context, nodeClaim *v1.NodeClaim) (reconcile.Result, error) {
 	return exported(r.run(ctx, nodeClaim, nil, r.advance))
 }

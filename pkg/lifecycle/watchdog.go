@@ -11,29 +11,29 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 )
 
-// Watchdog runs the initialization deadline, the breaker and the warning of stuck
-// nodes on claims that another Karpenter owns. It needs no provider.
+// Watchdog handles stuck nodes for NodeClaims that another Karpenter manages. Like [Liveness], it enforces the
+// initialization timeout, subject to each NodePool's circuit breaker, and records Warning events for stuck nodes. It
+// needs no provider.
 //
-// It never edits a claim or a Node. All that it writes is the deletion of a claim,
-// and the breaker's annotation and condition on a NodePool. Do not run it beside
-// a [Controller], which does the same.
+// It never modifies a NodeClaim or a Node. It only deletes NodeClaims, and writes the circuit breaker's annotation and
+// condition on NodePools. Do not run it together with a [Controller], which already does this work.
 type Watchdog struct{ *env }
 
-// NewWatchdog returns a Watchdog for every claim of the cluster. Of the options it
-// uses Timeouts.Initialization; without that it deletes claims only where an
-// annotation sets the deadline.
+// NewWatchdog returns a Watchdog for all NodeClaims in the cluster. The only option that it uses is
+// Timeouts.Initialization. Without that option, it deletes a NodeClaim only if an annotation sets the timeout.
 func NewWatchdog(clk clock.Clock, kube client.Client, recorder events.Recorder, opts ...Option) *Watchdog {
 	e := newEnv(clk, kube, nil, recorder, opts)
 	e.name, e.guest = "nodeclaim.watchdog", true
 	return &Watchdog{e}
 }
 
-// Register runs the watchdog on the manager, on the terms of [Controller.Register].
+// Register adds the Watchdog to the manager. It has the same requirements as [Controller.Register].
 func (w *Watchdog) Register(ctx context.Context, mgr manager.Manager) error {
 	return w.register(ctx, mgr, nil, w.advance)
 }
 
-// Reconcile judges one claim.
+// Reconcile checks one NodeClaim. It warns if the NodeClaim is stuck, and deletes it if it is past its initialization
+// timeout and may be replaced.
 func (w *Watchdog) Reconcile(ctx context.Context, nodeClaim *v1.NodeClaim) (reconcile.Result, error) {
 	return exported(w.run(ctx, nodeClaim, nil, w.advance))
 }

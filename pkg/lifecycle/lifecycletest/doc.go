@@ -1,11 +1,10 @@
-// Package lifecycletest tests that a provider, under package lifecycle, gives each
-// claim one instance and leaves none behind, wherever the controller is stopped.
+// Package lifecycletest crash-tests a provider with package lifecycle. It checks that each NodeClaim gets exactly one
+// instance and that no instance leaks, at whichever point the controller is stopped.
 //
 //	func TestCrashes(t *testing.T) {
 //		lifecycletest.Run(t, newProvider(t), lifecycletest.Config{})
 //	}
 //
-// The test needs no cluster. It keeps its claims in memory and plays the kubelet
-// itself, so the provider's backend can be a mock. It launches and terminates an
-// instance for each of some two hundred cases, one after another.
+// The test needs no cluster. It keeps its NodeClaims in memory and simulates the kubelet, so the provider's backend
+// can be a mock. It runs about two hundred cases, one after another, and launches and terminates an instance in each.
 package lifecycletest

@@ -17,32 +17,33 @@ import (
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 )
 
-// Config adapts the test to a provider. The zero value suits one that has a
-// NodeClass named "default", and whose backend answers at once.
+// Config adapts the test to a provider. The zero value works for a provider that has a NodeClass named "default", and
+// whose backend responds immediately.
 type Config struct {
-	// Options are those that the controller has in production.
+	// Options are passed to the lifecycle controller. Use the same options as in production.
 	Options []lifecycle.Option
-	// Claim gives each claim its labels, annotations and spec. Without a
-	// nodeClassRef it refers to the NodeClass "default" of the provider's first kind.
+	// Claim is a template for the labels, annotations and spec of each NodeClaim. If it has no nodeClassRef, the
+	// NodeClaims refer to the NodeClass named "default" of the provider's first supported kind.
 	Claim *v1.NodeClaim
-	// Node edits each Node before it joins, so that it passes the checks and hooks in Options.
+	// Node, if set, modifies each Node before it is created. Use it to make the Node pass the checks and hooks in
+	// Options.
 	Node func(*corev1.Node)
-	// Context is passed to the provider. The default is the test's.
+	// Context is passed to the provider. It defaults to t.Context().
 	Context context.Context
-	// Clock is what the controller reads and the test sleeps on. The default runs
-	// without waiting. For a backend that takes time to show an
-	// instance, pass the fake clock that it goes by, or clock.RealClock{}.
+	// Clock is the clock that the controller reads and the test sleeps on. The default is a fake clock, so the test
+	// does not wait. If the backend takes time to report a new instance, pass the fake clock that the backend uses, or
+	// clock.RealClock{}.
 	Clock clock.Clock
 }
 
-// Run takes a claim through several lives, and notes the API writes and provider
-// calls of each. Then, in a subtest each, it repeats the life and stops the
-// controller before or after one of those. A new controller has to finish the
-// job, once as things were and once with the claim deleted meanwhile.
+// Run crash-tests the provider. It first takes a NodeClaim through several scenarios, and records the API writes and
+// provider calls of each. It then repeats each scenario in subtests, each of which stops the controller before or
+// after one of those calls. A new controller must finish the scenario. Each stopping point is tested twice: with the
+// NodeClaim unchanged, and with the NodeClaim deleted while the controller is stopped.
 //
-// A subtest fails if a second instance is launched, if one outlives its claim, if
-// the claim gets stuck, or if the call to stop at never comes again. Nothing else may
-// launch instances through the provider meanwhile. Those of a failed subtest are terminated.
+// A subtest fails if a second instance is launched, if an instance outlives its NodeClaim, if the NodeClaim gets
+// stuck, or if the call to stop at is never made again. Run terminates the instances that a failed subtest leaves
+// behind. Nothing else may launch instances through the provider while Run is running.
 func Run(t *testing.T, provider cloudprovider.CloudProvider, config Config) {
 	t.Helper()
 	if config.Context == nil {
