@@ -12,17 +12,17 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// catalogTTL is how long the objects of a class, or the failure to read them, are
-// used. Karpenter asks on every scheduling round and for every claim.
+// catalogTTL is how long a resolved class, or the error from resolving it, is cached. Karpenter asks for instance
+// types on every scheduling round and for every NodeClaim.
 const catalogTTL = 10 * time.Second
 
-// catalog caches resolved classes. Launches and drift checks share it, so that no
-// claim is ever judged by older templates than it was launched from.
+// catalog caches resolved classes. Launches and drift checks share it, so that a drift check never uses older
+// templates than the NodeClaim was launched from.
 type catalog struct {
 	management *management
 	clock      clock.PassiveClock
 
-	// resolving is held through the reads, which all go to one API server anyway.
+	// resolving is held during the reads. Serializing them costs little, because they all go to one API server.
 	resolving sync.Mutex
 	entries   map[classVersion]entry
 }
@@ -51,7 +51,7 @@ func (c *catalog) resolve(ctx context.Context, class *v1alpha1.ClusterAPINodeCla
 	current, ok := c.entries[key]
 	if !ok {
 		current.class, current.err = c.management.resolve(ctx, *class.Spec.DeepCopy())
-		// One caller's cancellation is not the others'.
+		// Do not cache the result if this caller's context ended, because other callers would get its error.
 		if ctx.Err() == nil {
 			current.expires = c.clock.Now().Add(catalogTTL)
 			c.entries[key] = current

@@ -18,12 +18,12 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Create makes the claim's Machine, and then its clones of the two templates. All have the
-// claim's name, so calling it again makes only what is missing.
+// Create creates a Machine for the NodeClaim, and then clones the bootstrap and infrastructure templates for it. All
+// three objects have the NodeClaim's name, so a repeated call creates only those that are missing.
 //
-// Until the Machine has a providerID, it returns a CreateError with the reason
-// LaunchPending. If the Machine has failed, or the management cluster refuses one of
-// the three, it deletes the Machine and returns an InsufficientCapacityError with the cause.
+// Until the Machine has a providerID, Create returns a CreateError with the reason LaunchPending. If the Machine has
+// failed, or the management cluster rejects one of the three objects, Create deletes the Machine and returns an
+// InsufficientCapacityError with the cause.
 func (p *Provider) Create(ctx context.Context, claim *v1.NodeClaim) (*v1.NodeClaim, error) {
 	if claim.UID == "" || claim.Spec.NodeClassRef == nil {
 		return nil, fmt.Errorf("nodeclaim %s needs a UID and a nodeClassRef to be launched", claim.Name)
@@ -50,7 +50,8 @@ func (p *Provider) Create(ctx context.Context, claim *v1.NodeClaim) (*v1.NodeCla
 	return m.instance(), nil
 }
 
-// start and resume always return an error, which is a pending one if all went well.
+// start chooses an offering, and creates the Machine and its clones. Like resume, it always returns an error: on
+// success, a CreateError with the reason LaunchPending.
 func (p *Provider) start(ctx context.Context, claim *v1.NodeClaim) error {
 	name := claim.Spec.NodeClassRef.Name
 	class, err := p.resolve(ctx, name)
@@ -94,7 +95,8 @@ func zoneOf(choice offering.Choice) string {
 	return offering.Labels(choice.Requirements)[corev1.LabelTopologyZone]
 }
 
-// pick takes the cheapest type of those that are least shunned, and spreads claims over its zones.
+// pick chooses an offering. It prefers offerings that are not shunned, or else those whose shunning ends first. Among
+// them it takes the cheapest instance type, and spreads NodeClaims over its zones.
 func (p *Provider) pick(choices []offering.Choice, claim *v1.NodeClaim) offering.Choice {
 	ends := lo.Map(choices, func(c offering.Choice, _ int) time.Time {
 		_, until := p.setbacks.of(placement{claim.Spec.NodeClassRef.Name, c.Type.Name, zoneOf(c)})
@@ -106,8 +108,8 @@ func (p *Provider) pick(choices []offering.Choice, claim *v1.NodeClaim) offering
 	return zones[crc32.ChecksumIEEE([]byte(claim.UID))%uint32(len(zones))]
 }
 
-// createMachine fills m from the reply. It first makes sure that the clones' names are
-// free, since Cluster API would take over whatever has them, and delete it with the Machine.
+// createMachine creates the Machine, and sets m's namespace and UID from the response. It first checks that no object
+// has the name of either clone, because Cluster API would adopt that object and delete it with the Machine.
 func (p *Provider) createMachine(ctx context.Context, m *machine) error {
 	for _, reference := range []v1alpha1.TemplateReference{m.launch().Bootstrap, m.launch().Infrastructure} {
 		kind := cloneKind(reference)
@@ -126,7 +128,7 @@ func (p *Provider) createMachine(ctx context.Context, m *machine) error {
 	return nil
 }
 
-// resume makes the clones that an earlier call did not get to.
+// resume creates any clones that an earlier Create call did not.
 func (p *Provider) resume(ctx context.Context, m *machine) error {
 	for _, reference := range []v1alpha1.TemplateReference{m.launch().Bootstrap, m.launch().Infrastructure} {
 		switch _, err := p.management.get(ctx, cloneKind(reference), m.Name); {
@@ -146,8 +148,8 @@ func (p *Provider) resume(ctx context.Context, m *machine) error {
 	return pending(m)
 }
 
-// adopt gives a claim the Machine of an earlier claim of its name, class and Cluster.
-// One that is restored from a backup has a new UID and no status.
+// adopt assigns to the NodeClaim the Machine of an earlier NodeClaim with the same name, class and Cluster. This is
+// needed for a NodeClaim that is restored from a backup, which has a new UID and no status.
 func (p *Provider) adopt(ctx context.Context, claim *v1.NodeClaim, m *machine) error {
 	record, name := m.launch(), claim.Spec.NodeClassRef.Name
 	class, err := p.nodeClass(ctx, name)
@@ -161,8 +163,8 @@ func (p *Provider) adopt(ctx context.Context, claim *v1.NodeClaim, m *machine) e
 	return p.management.annotate(ctx, m, record.annotation())
 }
 
-// refused reports whether the same request would fail again. Karpenter schedules
-// nothing while a claim is not launched, so such a claim must not stay to retry.
+// refused reports whether retrying the request would fail in the same way. Karpenter schedules nothing while a
+// NodeClaim is not launched, so such a NodeClaim must be given up instead of retried.
 func refused(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
 }
@@ -174,7 +176,8 @@ func (p *Provider) abandonIfRefused(ctx context.Context, m *machine, err error) 
 	return err
 }
 
-// abandon gives the claim up only once the Machine is on its way out.
+// abandon deletes the Machine, and avoids its offering for a while. It returns an InsufficientCapacityError, which
+// gets the NodeClaim deleted, only once the Machine's deletion has been accepted.
 func (p *Provider) abandon(ctx context.Context, m *machine, cause error) error {
 	p.setbacks.hide(m)
 	p.setbacks.shun(m)

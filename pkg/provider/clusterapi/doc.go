@@ -1,14 +1,15 @@
-// Package clusterapi is a Karpenter CloudProvider that gives each claim a Cluster
-// API Machine, on whatever infrastructure the management cluster supports.
+// Package clusterapi is a Karpenter CloudProvider that creates a Cluster API Machine for each NodeClaim, on any
+// infrastructure that the management cluster supports.
 //
-// It works on unstructured objects of cluster.x-k8s.io/v1beta2, and imports
-// nothing of Cluster API's.
+// It uses unstructured objects of cluster.x-k8s.io/v1beta2, and does not import Cluster API.
 //
-// Give the lifecycle the option WithIdempotentCreate, since only another Create
-// finishes a launch that was cut short, and a launch timeout such as 30 minutes,
-// since a launch lasts until the Machine has its providerID. Call [Provider.Register] too.
+// To use the provider:
 //
-// NodePools refer to a ClusterAPINodeClass of package v1alpha1. Importing this
-// package adds that kind to client-go's default scheme, where Karpenter looks
-// NodeClasses up.
+//   - Call [Provider.Register].
+//   - Pass WithIdempotentCreate to the lifecycle controller, because only a repeated Create call can finish an
+//     interrupted launch.
+//   - Set a long launch timeout, such as 30 minutes, because a launch lasts until the Machine has a providerID.
+//
+// NodePools refer to a ClusterAPINodeClass from package v1alpha1. Importing this package adds that kind to client-go's
+// default scheme, where Karpenter looks up NodeClasses.
 package clusterapi

@@ -21,13 +21,14 @@ import (
 
 const (
 	defaultPods = 110
-	// A kubelet keeps evictionMiB free by default, and sees less memory than the machine was
-	// given. A guess that is too low launches nodes that their pod then does not fit.
+	// The default memory overhead is evictionMiB, the kubelet's default eviction threshold, plus hiddenMemory, the
+	// share of a machine's memory that the kubelet does not see. Too low an estimate launches nodes that are too small
+	// for their pod.
 	evictionMiB, hiddenMemory = 100, 0.075
 	cpuPrice, gibPrice        = 0.03, 0.004
 )
 
-// An instanceType is one of a class's, with its template and the defaults taken in.
+// An instanceType is an instance type of a class, with its template's values and the defaults applied.
 type instanceType struct {
 	v1alpha1.ClusterAPIInstanceType
 	template *template
@@ -53,7 +54,7 @@ func (t instanceType) allocatable() corev1.ResourceList {
 	return resources.Subtract(t.Capacity, t.Overhead)
 }
 
-// resourceFaults says what keeps pods from fitting the type.
+// resourceFaults returns the errors in the instance type's capacity and overhead.
 func (t instanceType) resourceFaults() (faults []string) {
 	left := t.allocatable()
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods} {
@@ -74,7 +75,7 @@ func (t instanceType) resourceFaults() (faults []string) {
 	return faults
 }
 
-// labelFaults says which labels could not be put on a claim.
+// labelFaults returns an error message for each label that cannot be put on a NodeClaim.
 func (t instanceType) labelFaults() (faults []string) {
 	for _, key := range slices.Sorted(maps.Keys(t.Labels)) {
 		value, canonical := t.Labels[key], cmp.Or(v1.NormalizedLabels[key], key)
@@ -97,7 +98,7 @@ func (t instanceType) labelFaults() (faults []string) {
 	return faults
 }
 
-// convert is for the scheduler.
+// convert returns the instance type in the form that Karpenter's scheduler uses.
 func (t instanceType) convert(available func(zone string) bool) *cloudprovider.InstanceType {
 	zones := lo.CoalesceSliceOrEmpty(t.Zones, lo.Compact([]string{t.Labels[corev1.LabelTopologyZone]}))
 	requirements := scheduling.NewLabelRequirements(lo.Assign(t.Labels, map[string]string{corev1.LabelInstanceTypeStable: t.Name}))
@@ -114,7 +115,8 @@ func (t instanceType) convert(available func(zone string) bool) *cloudprovider.I
 	}
 }
 
-// inZones says so if there are none. The scheduler would take silence to mean every zone.
+// inZones returns the zone requirement. With no zones it returns DoesNotExist, because the scheduler treats a missing
+// requirement as any zone.
 func inZones(zones ...string) *scheduling.Requirement {
 	operator := lo.Ternary(len(zones) == 0, corev1.NodeSelectorOpDoesNotExist, corev1.NodeSelectorOpIn)
 	return scheduling.NewRequirement(corev1.LabelTopologyZone, operator, slices.Clone(zones)...)

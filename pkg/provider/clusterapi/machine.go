@@ -26,16 +26,16 @@ const (
 	noCause          = "no cause is given"
 )
 
-// failurePreamble is what Cluster API puts before a provider's message. It would take
-// half the room of an event.
+// failurePreamble matches the text that Cluster API puts before an infrastructure or bootstrap provider's message. It
+// is removed because it would take up half of an event.
 var failurePreamble = regexp.MustCompile(`^Failure detected from referenced resource \S+ Kind=(\w+) with name "[^"]*": `)
 
 func coreKind(kind string) schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: "cluster.x-k8s.io", Version: "v1beta2", Kind: kind}
 }
 
-// A launch is the record on a Machine of what it was made for. With it, neither
-// finishing a launch nor reporting one depends on the class, which may have changed.
+// A launch records, in an annotation on a Machine, what the Machine was created for. Finishing or reporting a launch
+// uses this record instead of the class, which may have changed.
 type launch struct {
 	ClaimUID       types.UID                  `json:"claimUID"`
 	Bootstrap      v1alpha1.TemplateReference `json:"bootstrapTemplate"`
@@ -113,7 +113,8 @@ func toMachine(object *unstructured.Unstructured) (*machine, error) {
 	return m, nil
 }
 
-// object is for Create and for naming the Machine in a request. It lacks the fields that machine does.
+// object converts the Machine to an unstructured object, to create it or to identify it in a request. The result has
+// only the fields of the machine type.
 func (m *machine) object() *unstructured.Unstructured {
 	object := &unstructured.Unstructured{Object: lo.Must(runtime.DefaultUnstructuredConverter.ToUnstructured(m))}
 	object.SetGroupVersionKind(coreKind(machineKind))
@@ -133,18 +134,19 @@ func (m *machine) launch() launch {
 	return record
 }
 
-// belongsTo does not go by the name, which a claim of another cluster can have too.
+// belongsTo reports whether the Machine was created for the NodeClaim. It compares the UID or providerID, because a
+// NodeClaim in another cluster can have the same name.
 func (m *machine) belongsTo(claim *v1.NodeClaim) bool {
 	return (claim.UID != "" && claim.UID == m.launch().ClaimUID) || (m.Spec.ProviderID != "" && m.Spec.ProviderID == claim.Status.ProviderID)
 }
 
-// condemned reports whether a MachineHealthCheck has asked the Machine's owner to
-// replace it. A standalone Machine has none, so that falls to us.
+// condemned reports whether a MachineHealthCheck has asked the Machine's owner to replace it. A standalone Machine has
+// no owner, so this provider does that.
 func (m *machine) condemned() bool {
 	return meta.IsStatusConditionFalse(m.Status.Conditions, "OwnerRemediated")
 }
 
-// failure says why the Machine will never work, or is empty.
+// failure returns why the Machine has failed permanently, or "" if it has not.
 func (m *machine) failure() string {
 	declared := m.Status.Deprecated.V1Beta1
 	switch cause := cmp.Or(declared.FailureMessage, declared.FailureReason); {
@@ -168,7 +170,7 @@ func (m *machine) complaint(conditionTypes ...string) string {
 	return ""
 }
 
-// instance converts to the form in which providers report one.
+// instance converts the Machine to the NodeClaim form in which a CloudProvider reports instances.
 func (m *machine) instance() *v1.NodeClaim {
 	record := m.launch()
 	instance := &v1.NodeClaim{
@@ -181,8 +183,9 @@ func (m *machine) instance() *v1.NodeClaim {
 	if record.TemplateHash != "" {
 		instance.Annotations = map[string]string{v1alpha1.TemplateHashAnnotation: record.TemplateHash}
 	}
-	// A lifecycle that waits for a launch only lists. This makes it ask Create, which has the cause.
-	// On a Machine with a Node, it would have Karpenter collect that Node the next time it is NotReady.
+	// Report a Machine that failed while pending as terminating. The lifecycle controller only calls List while it
+	// waits for a launch, and this makes it call Create, which returns the cause. A Machine with a providerID is not
+	// marked, because Karpenter would garbage-collect its Node the next time it is NotReady.
 	if m.failure() != "" && m.Spec.ProviderID == "" {
 		instance.DeletionTimestamp = cmp.Or(m.DeletionTimestamp, new(m.CreationTimestamp))
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// machine returns nil if there is none of that name.
+// machine returns the Machine with the name, or nil if it does not exist.
 func (m *management) machine(ctx context.Context, name string) (*machine, error) {
 	object, err := m.get(ctx, coreKind(machineKind), name)
 	if err != nil {
@@ -20,7 +20,7 @@ func (m *management) machine(ctx context.Context, name string) (*machine, error)
 	return toMachine(object)
 }
 
-// machines returns those that were made for claims.
+// machines lists the Machines that were created for NodeClaims.
 func (m *management) machines(ctx context.Context) ([]*machine, error) {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(coreKind(machineKind + "List"))
@@ -39,13 +39,13 @@ func (m *management) machines(ctx context.Context) ([]*machine, error) {
 	return all, nil
 }
 
-// annotate writes only if the Machine lacks one of the annotations.
+// annotate sets the annotations on the Machine. It skips the write if they are all set already.
 func (m *management) annotate(ctx context.Context, target *machine, annotations map[string]string) error {
 	if lo.EveryBy(lo.Entries(annotations), func(e lo.Entry[string, string]) bool { return target.Annotations[e.Key] == e.Value }) {
 		return nil
 	}
 	read := target.object()
-	// With the UID in the patch, it fails on a successor of the same name.
+	// Include the UID in the patch, so that it fails on a newer Machine with the same name.
 	read.SetUID("")
 	target.Annotations = lo.Assign(target.Annotations, annotations)
 	if err := m.do(ctx, func(ctx context.Context, c client.Client) error {
@@ -56,9 +56,9 @@ func (m *management) annotate(ctx context.Context, target *machine, annotations 
 	return nil
 }
 
-// remove deletes a Machine whose Node Karpenter has drained, or has never opened to pods.
-// Cluster API's own drain would wait for the pods that Karpenter leaves, and for their
-// volumes, while Karpenter waits for the Machine to go.
+// remove deletes a Machine, and tells Cluster API to skip its own drain. Karpenter has already drained the Node, or
+// never allowed pods on it. Cluster API's drain would wait for the pods that Karpenter leaves behind, and for their
+// volumes, while Karpenter waits for the Machine to be deleted.
 func (m *management) remove(ctx context.Context, target *machine) error {
 	if err := m.annotate(ctx, target, map[string]string{
 		"machine.cluster.x-k8s.io/exclude-node-draining":               "true",

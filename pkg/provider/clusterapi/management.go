@@ -19,8 +19,8 @@ import (
 // requestTimeout bounds each request to the management cluster.
 const requestTimeout = 30 * time.Second
 
-// management is one namespace of the management cluster. Its reads are not cached:
-// a Machine that is missing from them is taken to be gone.
+// management is a client for one namespace of the management cluster. Its reads are not cached, because a Machine that
+// is not found is treated as gone.
 type management struct {
 	namespace, kubeconfig string
 
@@ -39,7 +39,8 @@ func newManagement(kube client.Client, config Config) (*management, error) {
 	return m, err
 }
 
-// connect returns a client with the credentials of the moment. It makes no request.
+// connect returns a client with the current credentials, and rebuilds it if the kubeconfig has changed. It makes no
+// request.
 func (m *management) connect() (client.Client, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -61,7 +62,8 @@ func (m *management) connect() (client.Client, error) {
 	return renewed, nil
 }
 
-// clientFor avoids client-go's usual loader, which takes an empty file to mean the pod's own cluster.
+// clientFor builds a client from a kubeconfig file. It avoids client-go's usual loader, which falls back to the
+// in-cluster configuration if the file is empty.
 func clientFor(kubeconfig string) (client.Client, error) {
 	loaded, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}).Load()
 	if err != nil {
@@ -108,7 +110,7 @@ func (m *management) create(ctx context.Context, object *unstructured.Unstructur
 	return nil
 }
 
-// title names an object in a message.
+// title formats an object's kind, namespace and name for a message.
 func (m *management) title(kind, name string) string {
 	return kind + " " + m.namespace + "/" + name
 }

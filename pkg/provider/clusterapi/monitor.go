@@ -24,7 +24,8 @@ const (
 	maxEventBytes   = 1000
 )
 
-// A monitor carries what Machines report over to their claims.
+// A monitor polls the Machines, reports their state as events on their NodeClaims, and deletes NodeClaims whose
+// Machine has failed.
 type monitor struct {
 	*Provider
 	recorder events.Recorder
@@ -71,8 +72,8 @@ func (m monitor) judge(ctx context.Context, claim *v1.NodeClaim, its *machine) e
 		return m.checkLabels(ctx, claim)
 	}
 	m.publish(claim, corev1.EventTypeWarning, "MachineFailed", failure)
-	// Create fails a claim that is not launched. A node that is in service goes only on the word
-	// of a health check, which has a limit for the fleet.
+	// Create handles a failure before the launch has finished. An initialized NodeClaim is deleted only if a
+	// MachineHealthCheck asks for it, because that limits how many Machines are replaced at once.
 	inService := conditions.IsTrue(v1.ConditionTypeInitialized)
 	if claim.DeletionTimestamp != nil || !conditions.IsTrue(v1.ConditionTypeLaunched) || (inService && !its.condemned()) {
 		return nil
@@ -88,8 +89,8 @@ func (m monitor) judge(ctx context.Context, claim *v1.NodeClaim, its *machine) e
 	return nil
 }
 
-// checkLabels notices a cloud controller manager that has its own names for the type or the
-// zone. Karpenter then cannot price the node, and a pod that asked for ours does not fit it.
+// checkLabels warns if a cloud controller manager has labelled the Node with a different instance type or zone than
+// the NodeClaim. Karpenter then cannot price the Node, and a pod that selects the NodeClaim's value does not fit it.
 func (m monitor) checkLabels(ctx context.Context, claim *v1.NodeClaim) error {
 	if claim.Status.NodeName == "" {
 		return nil
@@ -108,7 +109,7 @@ func (m monitor) checkLabels(ctx context.Context, claim *v1.NodeClaim) error {
 	return nil
 }
 
-// relay spares whoever has no access to the management cluster a look at it.
+// relay records a Machine's message as an event on its NodeClaim, for users with no access to the management cluster.
 func (m monitor) relay(claim *v1.NodeClaim, its *machine, reason, message string) {
 	if message != "" {
 		m.publish(claim, corev1.EventTypeNormal, reason, its.String()+": "+message)

@@ -25,14 +25,16 @@ import (
 )
 
 const (
-	// recheck costs the management cluster nothing until the catalog's entry has expired.
+	// recheck is the requeue delay for a class. It causes no request to the management cluster until the catalog's
+	// entry has expired.
 	recheck         = 2 * time.Second
 	maxMessageBytes = 4000
 
 	driftReason cloudprovider.DriftReason = "NodeClassDrifted"
 )
 
-// readiness polls, because the kinds of the templates are not known beforehand.
+// readiness maintains the status of each ClusterAPINodeClass. It polls instead of watching, because the kinds of the
+// templates are not known in advance.
 type readiness struct{ *Provider }
 
 func (r readiness) register(mgr manager.Manager) error {
@@ -42,7 +44,8 @@ func (r readiness) register(mgr manager.Manager) error {
 		Complete(reconcile.AsReconciler(mgr.GetClient(), r))
 }
 
-// Reconcile also publishes the hashes, which makes Karpenter look for drift as soon as a template changes.
+// Reconcile updates the class's Ready condition and instance types. The status includes the template hashes, so that a
+// change to a template makes Karpenter check for drift immediately.
 func (r readiness) Reconcile(ctx context.Context, class *v1alpha1.ClusterAPINodeClass) (reconcile.Result, error) {
 	edited := class.DeepCopy()
 	if current, err := r.catalog.resolve(ctx, class); err != nil {
@@ -66,9 +69,9 @@ func (r readiness) Reconcile(ctx context.Context, class *v1alpha1.ClusterAPINode
 	return reconcile.Result{RequeueAfter: recheck}, nil
 }
 
-// IsDrifted reports NodeClassDrifted when the class no longer has the claim's instance
-// type, or when its Cluster, its version or the content of either template has changed
-// since the launch. With no record of them, or a class that is not Ready, a node has not drifted.
+// IsDrifted returns NodeClassDrifted if the class no longer has the NodeClaim's instance type, or if the class's
+// Cluster, Kubernetes version or the content of either template has changed since the launch. It reports no drift if
+// the NodeClaim has no template hash annotation, or if the class is missing or incomplete.
 func (p *Provider) IsDrifted(ctx context.Context, claim *v1.NodeClaim) (cloudprovider.DriftReason, error) {
 	launchedWith, recorded := claim.Annotations[v1alpha1.TemplateHashAnnotation]
 	if !recorded || claim.Spec.NodeClassRef == nil {
@@ -104,7 +107,8 @@ func (p *Provider) resolve(ctx context.Context, name string) (*resolved, error) 
 	return current, nil
 }
 
-// unusable reports whether resolve found the class absent or incomplete, rather than out of reach.
+// unusable reports whether an error from resolve means that the class is missing or incomplete, as opposed to a failed
+// read.
 func unusable(err error) bool {
 	return errors.As(err, new(*incompleteError)) || apierrors.IsNotFound(err)
 }

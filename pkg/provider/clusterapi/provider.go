@@ -34,10 +34,10 @@ type Provider struct {
 
 var _ cloudprovider.CloudProvider = (*Provider)(nil)
 
-// New checks the configuration and reads its kubeconfig. It contacts no cluster.
-// kube is for the cluster that the nodes join. Without a kubeconfig it is for
-// Cluster API's objects too, and must not cache unstructured objects, which a
-// manager's client by default does not.
+// New validates the configuration, reads the kubeconfig file, and returns a Provider. It does not contact any cluster.
+//
+// kube is a client for the cluster that the nodes join. If config.Kubeconfig is empty, kube is also used for Cluster
+// API's objects, and must not cache unstructured objects. A manager's client does not cache them by default.
 func New(kube client.Client, config Config) (*Provider, error) {
 	m, err := newManagement(kube, config)
 	if err != nil {
@@ -47,9 +47,9 @@ func New(kube client.Client, config Config) (*Provider, error) {
 	return &Provider{kube: kube, management: m, catalog: newCatalog(m, clk), setbacks: newSetbacks(clk)}, nil
 }
 
-// Register runs two controllers. One keeps each ClusterAPINodeClass's Ready condition,
-// without which Karpenter's scheduler does not use it. The other tells claims what
-// their Machines report, and deletes those whose Machine fails after its launch.
+// Register adds two controllers to the manager. The first maintains the Ready condition of each ClusterAPINodeClass,
+// without which Karpenter's scheduler does not use the class. The second reports the state of each Machine as events
+// on its NodeClaim, and deletes a NodeClaim whose Machine fails after the launch.
 func (p *Provider) Register(_ context.Context, mgr manager.Manager) error {
 	return errors.Join(readiness{p}.register(mgr), registerMonitor(p, mgr))
 }
@@ -64,7 +64,7 @@ func (*Provider) GetSupportedNodeClasses() []status.Object {
 	return []status.Object{&v1alpha1.ClusterAPINodeClass{}}
 }
 
-// RepairPolicies returns none. A MachineHealthCheck does that job.
+// RepairPolicies returns no policies. Use a MachineHealthCheck to replace unhealthy nodes.
 func (*Provider) RepairPolicies() []cloudprovider.RepairPolicy {
 	return nil
 }
@@ -75,8 +75,8 @@ func (*Provider) Reboot(context.Context, *v1.NodeClaim, string) error {
 	return fmt.Errorf("rebooting through Cluster API: %w", errors.ErrUnsupported)
 }
 
-// GetInstanceTypes returns those of the pool's NodeClass, by its templates as of at
-// most 10 seconds ago. It fails for a class that is not Ready.
+// GetInstanceTypes returns the instance types of the NodePool's ClusterAPINodeClass. The templates are cached for up
+// to 10 seconds. It returns an error if the class is not Ready.
 func (p *Provider) GetInstanceTypes(ctx context.Context, pool *v1.NodePool) ([]*cloudprovider.InstanceType, error) {
 	if pool == nil || pool.Spec.Template.Spec.NodeClassRef == nil {
 		return nil, errors.New("listing instance types needs a nodepool with a nodeClassRef")
@@ -98,12 +98,13 @@ func (p *Provider) instanceTypes(name string, class *resolved) []*cloudprovider.
 	})
 }
 
-// Get returns the Machine with the providerID as [Provider.List] would, or a NodeClaimNotFoundError.
+// Get returns the Machine with the providerID, in the same form as [Provider.List]. It returns a
+// NodeClaimNotFoundError if there is no such Machine.
 func (p *Provider) Get(ctx context.Context, providerID string) (*v1.NodeClaim, error) {
 	if providerID == "" {
 		return nil, errors.New("getting a Machine needs a providerID")
 	}
-	// Machines cannot be selected by providerID. The name of a claim saves listing them all.
+	// Machines cannot be selected by providerID. Try the NodeClaim's name first, to avoid listing all Machines.
 	if claims, _ := index.Claims(ctx, p.kube, providerID); len(claims) > 0 {
 		switch m, err := p.management.machine(ctx, claims[0].Name); {
 		case err != nil:
@@ -122,17 +123,17 @@ func (p *Provider) Get(ctx context.Context, providerID string) (*v1.NodeClaim, e
 	return nil, cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("no Machine in namespace %s has the providerID %s", p.management.namespace, providerID))
 }
 
-// List returns the namespace's Machines that were made for claims, each under the
-// name and UID of its claim. One that is pending lacks a providerID, and one that
-// failed while pending or is being deleted has a deletion timestamp.
+// List returns the Machines in the namespace that were created for NodeClaims. Each result has the name and UID of its
+// NodeClaim. A pending Machine has no providerID. A Machine that failed while pending, or that is being deleted, has a
+// deletion timestamp.
 func (p *Provider) List(ctx context.Context) ([]*v1.NodeClaim, error) {
 	machines, err := p.management.machines(ctx)
 	return lo.Map(machines, func(m *machine, _ int) *v1.NodeClaim { return m.instance() }), err
 }
 
-// Delete deletes the claim's Machine, pending or not, and returns a
-// NodeClaimNotFoundError once it is gone. It has Cluster API skip its drain, so the
-// caller must have drained the Node, as Karpenter's node termination does.
+// Delete deletes the NodeClaim's Machine, even if its launch is still pending. It returns a NodeClaimNotFoundError
+// once the Machine is gone. It tells Cluster API to skip draining, so the caller must have drained the Node, as
+// Karpenter's node termination does.
 func (p *Provider) Delete(ctx context.Context, claim *v1.NodeClaim) error {
 	switch m, err := p.management.machine(ctx, claim.Name); {
 	case err != nil:
@@ -140,7 +141,8 @@ func (p *Provider) Delete(ctx context.Context, claim *v1.NodeClaim) error {
 	case m == nil || !m.belongsTo(claim):
 		return cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("nodeclaim %s has no Machine in namespace %s", claim.Name, p.management.namespace))
 	default:
-		// Most providers declare no failure, so a timeout is the only sign of one.
+		// Shun the offering of a NodeClaim that never registered. Most infrastructure providers do not report
+		// failures, so a timeout is the only sign of one.
 		if m.DeletionTimestamp == nil && !claim.StatusConditions(status.WithObservedOnly()).IsTrue(v1.ConditionTypeRegistered) {
 			p.setbacks.shun(m)
 		}

@@ -16,7 +16,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// resolved is a class with the objects that it names. It is shared, and must not be changed.
+// resolved is a ClusterAPINodeClass together with the templates that it refers to. It is shared, and must not be
+// modified.
 type resolved struct {
 	cluster, version string
 	bootstrap        *template
@@ -27,7 +28,7 @@ func (r *resolved) instanceType(name string) (instanceType, bool) {
 	return lo.Find(r.types, func(t instanceType) bool { return t.Name == name })
 }
 
-// An incompleteError has all that is missing from a class, and the reason of the first.
+// An incompleteError lists everything that is missing or invalid in a class. Its reason is that of the first fault.
 type incompleteError struct {
 	reason string
 	faults []string
@@ -62,12 +63,12 @@ type failureDomain struct {
 type resolver struct {
 	*management
 	missing incompleteError
-	// templates has nil for one that is missing.
+	// templates caches the templates that have been read. The value is nil for a template that does not exist.
 	templates map[v1alpha1.TemplateReference]*template
 }
 
-// resolve gives all of a class or none of it. Karpenter takes a type that is left
-// out to be retired, and replaces its nodes.
+// resolve reads the Cluster and the templates of a class. It returns all instance types or an error, never a partial
+// list: Karpenter would treat a missing instance type as retired, and replace its nodes.
 func (m *management) resolve(ctx context.Context, class v1alpha1.ClusterAPINodeClassSpec) (*resolved, error) {
 	r := &resolver{management: m, templates: map[v1alpha1.TemplateReference]*template{}}
 	result := &resolved{cluster: class.ClusterName, version: "v" + strings.TrimPrefix(class.Version, "v")}
@@ -97,7 +98,8 @@ func (m *management) resolve(ctx context.Context, class v1alpha1.ClusterAPINodeC
 	return result, nil
 }
 
-// failureDomains also notes a Cluster that would leave a Machine pending for ever.
+// failureDomains returns the Cluster's failure domains. It records a fault if the Cluster is missing, paused or being
+// deleted, because a new Machine would then stay pending indefinitely.
 func (r *resolver) failureDomains(ctx context.Context, name string) ([]string, error) {
 	kind := coreKind("Cluster")
 	object, err := r.get(ctx, kind, name)
@@ -126,7 +128,7 @@ func (r *resolver) find(ctx context.Context, reference v1alpha1.TemplateReferenc
 	return found, r.noteAbsence(err, v1alpha1.ReasonTemplateNotFound, templateKind(reference), reference.Name)
 }
 
-// noteAbsence returns the error if it says anything else.
+// noteAbsence records a fault if err says that the object or its kind does not exist. It returns any other error.
 func (r *resolver) noteAbsence(err error, reason string, kind schema.GroupVersionKind, name string) error {
 	switch {
 	case meta.IsNoMatchError(err):

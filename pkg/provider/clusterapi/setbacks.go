@@ -15,8 +15,8 @@ const (
 	// hiddenFor is how long an offering whose Machine failed is unavailable. Without it the
 	// scheduler would at once make the same claim again.
 	hiddenFor = 3 * time.Minute
-	// An offering comes last for shunFactor times as long as it took to disappoint, so that
-	// trying it again takes only a fraction of the scheduler's time. The most is maxShun.
+	// A failed offering is shunned, or tried last, for shunFactor times as long as its Machine existed, up to maxShun.
+	// So retrying the offering takes only a fraction of the scheduler's time.
 	shunFactor, maxShun = 10, 6 * time.Hour
 )
 
@@ -27,12 +27,13 @@ func placementOf(m *machine) placement {
 	return placement{m.Labels[v1alpha1.ClusterAPINodeClassLabel], labels[corev1.LabelInstanceTypeStable], labels[corev1.LabelTopologyZone]}
 }
 
-// setbacks are the offerings whose Machines lately came to nothing.
+// setbacks remembers the offerings whose Machines recently failed or never registered. A hidden offering is reported
+// as unavailable. A shunned offering is available, but is tried last.
 type setbacks struct {
 	clock clock.PassiveClock
 
 	mu sync.Mutex
-	// Each has the time at which that ends.
+	// hidden and shunned map an offering to the time at which that state ends.
 	hidden, shunned map[placement]time.Time
 }
 
@@ -58,7 +59,7 @@ func (s *setbacks) note(ends map[placement]time.Time, m *machine, lasts time.Dur
 	}
 }
 
-// of returns whether the offering is hidden, and until when it is shunned, which is zero if it is not.
+// of returns whether the offering is hidden, and when its shunning ends. The time is zero if it is not shunned.
 func (s *setbacks) of(where placement) (hidden bool, shunnedUntil time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -66,7 +66,8 @@ func (m *management) template(ctx context.Context, reference v1alpha1.TemplateRe
 	return t, nil
 }
 
-// clone returns the Machine's own copy. Having an owner from the start, it cannot outlive the Machine.
+// clone returns the object to create from the template for a Machine. The Machine owns it from the start, so it cannot
+// outlive the Machine.
 func (t *template) clone(owner *machine) *unstructured.Unstructured {
 	content := t.Spec.Template
 	object := &unstructured.Unstructured{}
@@ -86,8 +87,8 @@ func (t *template) clone(owner *machine) *unstructured.Unstructured {
 	return object
 }
 
-// templateHash is stored on claims. Were its result ever to change for the same
-// input, an upgrade would replace every node.
+// templateHash returns the hash that is stored on NodeClaims to detect drift. Its result for a given input must never
+// change, or an upgrade would replace every node.
 func templateHash(cluster, version string, templates ...*template) string {
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%q%q", cluster, version)

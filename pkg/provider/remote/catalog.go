@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// catalogTTL is how long a list of instance types is used. Karpenter asks for
-	// it on every scheduling round and for every claim.
+	// catalogTTL is how long a list of instance types is cached. Karpenter asks for the list on every scheduling round
+	// and for every NodeClaim.
 	catalogTTL = 30 * time.Second
-	// failureTTL keeps those same callers from hammering a service that is down.
+	// failureTTL is how long an error is cached, so that those calls do not overload a service that is down.
 	failureTTL = 2 * time.Second
 	// soldOutTTL is how long the scheduler avoids offerings that had no capacity.
 	soldOutTTL = time.Minute
@@ -53,11 +53,11 @@ func newCatalog(s service, clk clock.PassiveClock) *catalog {
 	return &catalog{service: s, clock: clk, listings: map[string]*listing{}, soldOut: map[classPlacement]time.Time{}}
 }
 
-// instanceTypes returns a slice of the caller's own, since Karpenter sorts it in place.
+// instanceTypes returns the instance types of a class. It returns a new slice, because Karpenter sorts it in place.
 func (c *catalog) instanceTypes(ctx context.Context, class string) ([]*cloudprovider.InstanceType, error) {
 	current := c.fresh(class)
 	if current == nil {
-		// The fetch is shared, so it must not end with the caller that began it.
+		// Several callers share the fetch, so it must not be cancelled with the context of the first.
 		done := c.fetches.DoChan(class, func() (any, error) { return c.fetch(context.WithoutCancel(ctx), class), nil })
 		select {
 		case <-ctx.Done():
@@ -81,8 +81,8 @@ func (c *catalog) instanceTypes(ctx context.Context, class string) ([]*cloudprov
 	return slices.Clone(current.converted), nil
 }
 
-// markSoldOut hides offerings for a while. Without it the scheduler would at
-// once make the same claim again.
+// markSoldOut makes the offerings unavailable for soldOutTTL. Otherwise the scheduler would immediately create the
+// same NodeClaim again.
 func (c *catalog) markSoldOut(class string, placements []remoteapi.Placement) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

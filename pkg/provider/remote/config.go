@@ -21,28 +21,28 @@ const maxCredentialBytes = 4 << 20
 
 // Config says how to reach the service. Only URL is required.
 type Config struct {
-	// URL is the service's address, with any path that comes before /v1. It must
-	// be https, unless the host is loopback or AllowPlainHTTP is set.
+	// URL is the base URL of the service, including any path prefix before /v1. It must use https, unless the host is
+	// a loopback address or AllowPlainHTTP is set.
 	URL string
-	// AllowPlainHTTP permits http to any host, which exposes the token.
+	// AllowPlainHTTP allows an http URL for any host. The token is then sent unencrypted.
 	AllowPlainHTTP bool
-	// CAFile is a PEM bundle to trust in place of the system's. It is read once.
+	// CAFile is the path of a PEM bundle of CA certificates to trust instead of the system's. It is read once, by New.
 	CAFile string
-	// TokenFile holds a bearer token. It is read for each request, so the token
-	// can be rotated.
+	// TokenFile is the path of a file that holds a bearer token. It is read for each request, so the token can be
+	// rotated.
 	TokenFile string
-	// Timeout bounds each request, from connecting to the reply's last byte. The default is 30 seconds.
+	// Timeout limits each request, from connecting to the last byte of the response. The default is 30 seconds.
 	Timeout time.Duration
-	// MaxReplyBytes bounds the body of each reply, after decompression. The default is 8 MiB.
+	// MaxReplyBytes limits the size of each response body, after decompression. The default is 8 MiB.
 	MaxReplyBytes int64
-	// Clock times the cache of instance types. Nil means the real one.
+	// Clock is used to expire the cached instance types. It defaults to the real clock.
 	Clock clock.PassiveClock
 }
 
 func (c Config) baseURL() (*url.URL, error) {
 	base, err := url.Parse(c.URL)
 	switch {
-	// The URL is not repeated before it is known to hold no password.
+	// The first two errors do not quote the URL, because it may contain a password.
 	case err != nil || (base.Scheme != "https" && base.Scheme != "http") || base.Hostname() == "":
 		return nil, errors.New("the service's URL must look like https://host:port or https://host:port/prefix")
 	case base.User != nil || base.RawQuery != "" || base.Fragment != "":
@@ -88,8 +88,8 @@ func readToken(path string) (string, error) {
 	return token, nil
 }
 
-// readText reads a file as editors and shells save it: with or without a byte
-// order mark, which may announce UTF-16, and with white space around it.
+// readText reads a text file, and trims surrounding white space. It accepts a byte order mark, including that of
+// UTF-16, because some editors and shells write one.
 func readText(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {

@@ -18,8 +18,8 @@ import (
 // maxCandidates keeps a create request small when a claim fits nearly everything.
 const maxCandidates = 200
 
-// toInstanceType converts for the scheduler. soldOut marks offerings unavailable
-// beyond those that the service marks.
+// toInstanceType converts an instance type to the form that Karpenter's scheduler uses. An offering is unavailable if
+// the service says so, or if soldOut returns true for it.
 func toInstanceType(t remoteapi.InstanceType, soldOut func(remoteapi.Placement) bool) *cloudprovider.InstanceType {
 	requirements := scheduling.NewLabelRequirements(lo.Assign(t.Labels, map[string]string{
 		corev1.LabelInstanceTypeStable: t.Name,
@@ -59,8 +59,8 @@ func candidates(claim *v1.NodeClaim, types []*cloudprovider.InstanceType) []remo
 	})
 }
 
-// toNodeClaim converts an instance to the form in which providers report one.
-// The name and UID are those of the claim that it was launched for.
+// toNodeClaim converts an instance to the NodeClaim form in which a CloudProvider reports instances. The result has
+// the name and UID of the NodeClaim that the instance was launched for.
 func toNodeClaim(instance remoteapi.Instance, now metav1.Time) *v1.NodeClaim {
 	claim := &v1.NodeClaim{
 		ObjectMeta: metav1.ObjectMeta{
@@ -83,8 +83,8 @@ func toNodeClaim(instance remoteapi.Instance, now metav1.Time) *v1.NodeClaim {
 	return claim
 }
 
-// describeType adds what the instance's type says about it. A type that is no
-// longer listed is no reason to disown a running machine, so it adds nothing then.
+// describeType adds the labels, capacity and allocatable resources of the instance's type to launched. If the service
+// no longer lists the type, it adds nothing and does not fail, because the machine is running.
 func describeType(launched *v1.NodeClaim, types []*cloudprovider.InstanceType) {
 	t, ok := lo.Find(types, func(t *cloudprovider.InstanceType) bool {
 		return t.Name == launched.Labels[corev1.LabelInstanceTypeStable]

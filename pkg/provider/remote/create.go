@@ -16,12 +16,12 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Create launches the claim's instance. The claim's UID is the idempotency key,
-// so calling it again returns the same instance.
+// Create launches an instance for the NodeClaim. The NodeClaim's UID is the idempotency key, so a repeated call
+// returns the same instance.
 //
-// It returns an InsufficientCapacityError or a NodeClassNotReadyError only when
-// the service has said that the claim has no instance. While the service reports
-// the launch pending, it returns a CreateError with the reason LaunchPending.
+// It returns an InsufficientCapacityError or a NodeClassNotReadyError only after the service has confirmed that the
+// NodeClaim has no instance. While the service reports the launch as pending, it returns a CreateError with the reason
+// LaunchPending.
 func (p *Provider) Create(ctx context.Context, claim *v1.NodeClaim) (*v1.NodeClaim, error) {
 	if claim.UID == "" || claim.Spec.NodeClassRef == nil {
 		return nil, fmt.Errorf("nodeclaim %s needs a UID and a nodeClassRef to be launched", claim.Name)
@@ -49,7 +49,7 @@ func (p *Provider) Create(ctx context.Context, claim *v1.NodeClaim) (*v1.NodeCla
 	if err != nil {
 		return nil, err
 	}
-	// The service's word counts: the class may have changed since the call that it acted on.
+	// A hash from the service takes precedence: the class may have changed since the call that launched the instance.
 	launched.Annotations = lo.Assign(map[string]string{v1alpha1.ParametersHashAnnotation: parametersHash(class)}, launched.Annotations)
 	return launched, nil
 }
@@ -81,9 +81,9 @@ func (p *Provider) launch(ctx context.Context, create remoteapi.CreateRequest, t
 	return p.launched(instance, types)
 }
 
-// earlierLaunchOr asks the service before Create gives a claim up on its own
-// judgement. An earlier call whose reply was lost may have taken the last
-// machine, and giving up would then leave that machine running.
+// earlierLaunchOr returns the NodeClaim's existing instance, or the error giveUp if the service has none. An earlier
+// Create whose response was lost may have taken the last machine. Giving up without this check would leak that
+// machine.
 func (p *Provider) earlierLaunchOr(ctx context.Context, claim *v1.NodeClaim, types []*cloudprovider.InstanceType, giveUp error) (*v1.NodeClaim, error) {
 	instance, err := p.service.get(ctx, selector{remoteapi.ParamClaimUID, string(claim.UID)})
 	if refusedWith(err, remoteapi.CodeNotFound) {

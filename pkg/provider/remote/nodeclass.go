@@ -36,8 +36,8 @@ const (
 	driftReason cloudprovider.DriftReason = "NodeClassDrifted"
 )
 
-// Register runs the controller that keeps each RemoteNodeClass's Ready condition.
-// Karpenter's scheduler uses no NodePool whose class is not Ready.
+// Register adds to the manager a controller that maintains the Ready condition of each RemoteNodeClass. Karpenter's
+// scheduler ignores a NodePool whose class is not Ready.
 func (p *Provider) Register(_ context.Context, mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).
 		Named("remotenodeclass.readiness").
@@ -73,8 +73,8 @@ func (r readiness) Reconcile(ctx context.Context, class *v1alpha1.RemoteNodeClas
 	return next, nil
 }
 
-// IsDrifted reports NodeClassDrifted when the class's parameters have changed
-// since the launch. With no record of them, or no class, a node has not drifted.
+// IsDrifted returns NodeClassDrifted if the parameters of the NodeClaim's RemoteNodeClass have changed since the
+// launch. It reports no drift if the NodeClaim has no parameters hash annotation, or if the class does not exist.
 func (p *Provider) IsDrifted(ctx context.Context, claim *v1.NodeClaim) (cloudprovider.DriftReason, error) {
 	launchedWith, recorded := claim.Annotations[v1alpha1.ParametersHashAnnotation]
 	if !recorded {
@@ -95,8 +95,8 @@ func (p *Provider) nodeClass(ctx context.Context, claim *v1.NodeClaim) (*v1alpha
 	return class, nil
 }
 
-// parametersHash is stored on claims. Were its result ever to change for the same
-// parameters, an upgrade would replace every node.
+// parametersHash returns the hash that is stored on NodeClaims to detect drift. Its result for given parameters must
+// never change, or an upgrade would replace every node.
 func parametersHash(class *v1alpha1.RemoteNodeClass) string {
 	var encoded []byte
 	for _, key := range slices.Sorted(maps.Keys(class.Spec.Parameters)) {

@@ -5,12 +5,14 @@ info:
   description: |
     The service that Slipway's remote provider calls to start and stop machines.
 
-    A service serves one cluster. Each side ignores fields that it does not know,
-    and version 1 only ever gains optional ones. Redirects are not followed.
+    Each service serves one cluster. Slipway and the service both ignore unknown
+    fields, and any field that is added to version 1 will be optional. Slipway does
+    not follow redirects.
 
-    A typed answer counts only when both its status and its `code` match. Any
-    other reply, a timeout, or a body that breaks this document is an error that
-    says nothing about the machine, and the call is made again later.
+    Slipway recognizes `Pending`, `NoCapacity` and `NotFound` only when both the HTTP
+    status and the `code` in the body match this document. After any other error
+    response, a timeout, or an invalid body, Slipway assumes nothing about the
+    machine, and retries the call later.
 security:
   - bearer: []
   - {}
@@ -18,18 +20,18 @@ paths:
   /v1/instance-types:
     get:
       operationId: listInstanceTypes
-      summary: List the shapes of machine that a class offers
-      description: Keep a sold-out type in the list, with its offerings marked unavailable. Karpenter replaces nodes whose type or offering is no longer listed.
+      summary: List the instance types of a RemoteNodeClass
+      description: Keep a sold-out instance type in the list, and mark its offerings as unavailable. Karpenter replaces nodes whose instance type or offering is no longer listed.
       parameters:
         - name: nodeClass
           in: query
           required: true
-          description: The name of a RemoteNodeClass. A service may give every class the same list.
+          description: The name of a RemoteNodeClass. A service may return the same list for every class.
           schema: {type: string}
         - $ref: "#/components/parameters/pageToken"
       responses:
         "200":
-          description: One page.
+          description: One page of the list.
           content:
             application/json:
               schema:
@@ -44,13 +46,13 @@ paths:
   /v1/instances:
     get:
       operationId: listInstances
-      summary: List every instance that is not gone
-      description: An instance that exists throughout a listing must be on one of its pages, even if others come and go meanwhile.
+      summary: List all instances, including pending and terminating ones
+      description: An instance that exists from the first page request to the last must appear on one of the pages, even if other instances are created or deleted meanwhile.
       parameters:
         - $ref: "#/components/parameters/pageToken"
       responses:
         "200":
-          description: One page.
+          description: One page of the list.
           content:
             application/json:
               schema:
@@ -64,17 +66,17 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     post:
       operationId: createInstance
-      summary: Start one machine for a claim
+      summary: Start one machine for a NodeClaim
       description: |
-        Idempotent. While an instance exists for the key, start no other and answer
-        with that one, even if the body differs or two calls overlap. Store the key
-        before starting the machine; from then on, get, list and delete must see
-        the instance.
+        This operation must be idempotent. If an instance already exists for the
+        `Idempotency-Key`, return that instance and do not start another, even if the
+        request body differs or two calls overlap. Store the key before you start the
+        machine. From then on, the get, list and delete operations must find the instance.
       parameters:
         - name: Idempotency-Key
           in: header
           required: true
-          description: The claim's UID, the same as `claimUID` in the body.
+          description: The NodeClaim's UID, the same as `claimUID` in the body.
           schema: {type: string}
       requestBody:
         required: true
@@ -85,20 +87,20 @@ paths:
         "200": {$ref: "#/components/responses/Instance"}
         "201": {$ref: "#/components/responses/Instance"}
         "202":
-          description: Code `Pending`. The launch is under way and has no providerID yet. The call is repeated until it has one.
+          description: Code `Pending`. The launch is in progress, and the instance has no providerID yet. Slipway repeats the call until the instance has a providerID.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Problem"}
               example: {code: Pending, message: waiting for the BMC to power on}
         "409":
-          description: Code `NoCapacity`. No candidate can be had, and no instance exists for the key. The claim is deleted, and the candidates are avoided for a minute or so.
+          description: Code `NoCapacity`. None of the candidates is available, and no instance exists for the key. Slipway deletes the NodeClaim, and avoids these candidates for about a minute.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Problem"}
               example: {code: NoCapacity, message: rack 4 is full}
         default: {$ref: "#/components/responses/Error"}
   /v1/instance:
-    description: Exactly one of the two parameters is sent. They are in the query because a providerID has slashes, which many proxies rewrite in a path.
+    description: Slipway sends exactly one of `providerID` and `claimUID`. They are query parameters because a providerID contains slashes, which many proxies rewrite in a path.
     parameters:
       - name: providerID
         in: query
@@ -116,7 +118,7 @@ paths:
     delete:
       operationId: deleteInstance
       summary: Stop a machine, or cancel a pending launch
-      description: The call is repeated every five seconds until the answer is `NotFound`.
+      description: Slipway repeats the call every five seconds until the response is `NotFound`.
       responses:
         "200": {description: The same as 202. The body is ignored.}
         "202": {description: The instance is being terminated. The body is ignored.}
@@ -132,7 +134,7 @@ components:
     pageToken:
       name: pageToken
       in: query
-      description: The `nextPageToken` of the page before. Absent for the first page.
+      description: The `nextPageToken` of the previous page. Absent for the first page.
       schema: {type: string}
   responses:
     Instance:
@@ -141,13 +143,13 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/Instance"}
     NotFound:
-      description: Code `NotFound`. The instance is gone for good, or never was. Give this answer only when sure, since nothing asks again.
+      description: Code `NotFound`. The instance is permanently gone, or never existed. Return this only when you are sure, because Slipway treats it as final.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}
           example: {code: NotFound}
     Error:
-      description: Any other failure. The message reaches the logs and the status of the claim or class, so keep secrets out of it.
+      description: Any other failure. The message appears in Slipway's logs and in the status of the NodeClaim or RemoteNodeClass, so do not put secrets in it.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}
@@ -155,14 +157,14 @@ components:
     NextPageToken:
       type: string
       nullable: true
-      description: Opaque. Absent, null or empty on the last page.
+      description: An opaque token that Slipway sends as `pageToken` to get the next page. Absent, null or empty on the last page.
     Problem:
       type: object
       required: [code]
       properties:
         code:
           type: string
-          description: "`Pending`, `NoCapacity` or `NotFound`, or a word of the service's own."
+          description: "`Pending`, `NoCapacity` or `NotFound`, or any other code that the service defines."
         message: {type: string}
     LabelValue:
       type: string
@@ -176,7 +178,7 @@ components:
       additionalProperties: {type: string}
     Resources:
       type: object
-      description: Kubernetes quantities by resource name.
+      description: A map from resource names to Kubernetes quantities.
       additionalProperties:
         oneOf: [{type: string}, {type: number}]
     InstanceType:
@@ -187,10 +189,10 @@ components:
         architecture: {type: string, default: amd64}
         os: {type: string, default: linux}
         labels:
-          description: More labels for nodes of this type. Not those that other fields set, nor any of karpenter.sh.
+          description: Additional labels for Nodes of this instance type. Do not include karpenter.sh labels, or the labels for instance type, architecture, OS and zone, which other fields set.
           allOf: [{$ref: "#/components/schemas/Strings"}]
         capacity:
-          description: What the machine has. `cpu`, `memory` and `pods` are required.
+          description: The total resources of one machine. `cpu`, `memory` and `pods` are required.
           allOf: [{$ref: "#/components/schemas/Resources"}]
         overhead:
           description: The part of the capacity that pods cannot use.
@@ -213,7 +215,7 @@ components:
         price:
           type: number
           minimum: 0
-          description: In any one unit. Prices are only compared and added.
+          description: The price of one machine. Use the same unit for all offerings. Any unit works, because prices are only compared and added.
         unavailable: {type: boolean, default: false}
     Placement:
       type: object
@@ -243,35 +245,35 @@ components:
           allOf: [{$ref: "#/components/schemas/Strings"}]
         parametersHash:
           type: string
-          description: Opaque. Store it with the instance, and give it back.
+          description: An opaque hash of the parameters. Store it, and return it as the `parametersHash` of the instance.
         candidates:
           type: array
-          description: Every one satisfies the claim. They come cheapest first; launch the first that can be had.
+          description: The placements that satisfy the NodeClaim, cheapest first. Launch the first one that is available.
           minItems: 1
           items: {$ref: "#/components/schemas/Placement"}
         labels:
-          description: The claim's labels, for the service's own records. Slipway puts them on the Node.
+          description: The NodeClaim's labels, for the service's own records. Slipway puts them on the Node.
           allOf: [{$ref: "#/components/schemas/Strings"}]
         taints:
           type: array
-          description: The kubelet must register with these (`--register-with-taints`), so that no pod lands early.
+          description: The kubelet must register with these taints (`--register-with-taints`), so that no pod is scheduled before the Node is ready.
           items: {$ref: "#/components/schemas/Taint"}
     Instance:
       type: object
       required: [claimUID, claimName, state]
       properties:
-        claimUID: {type: string, description: As in the request that created it.}
-        claimName: {type: string, description: As in the request that created it.}
+        claimUID: {type: string, description: The value from the request that created the instance.}
+        claimName: {type: string, description: The value from the request that created the instance.}
         parametersHash:
           type: string
-          description: As in the request that created it. Without it, a change of the class during the launch goes unnoticed, and the node never drifts for it.
+          description: The value from the request that created the instance. If it is omitted, Slipway cannot detect that the RemoteNodeClass changed during the launch, and does not mark the node as drifted for that change.
         state:
           type: string
           enum: [pending, running, terminating]
-          description: "`running` as soon as providerID and placement are known, and then both are required. The machine need not have booted."
+          description: "Report `running` as soon as `providerID` and `placement` are known, even if the machine has not booted yet. Both fields are required in that state."
         providerID:
           type: string
-          description: What the kubelet registers with (`--provider-id`). No two live instances may share one, and a gone instance's must never come back.
+          description: The ID that the kubelet registers with (`--provider-id`). It must be unique among live instances, and must never be reused after an instance is gone.
         imageID: {type: string}
         placement: {$ref: "#/components/schemas/Placement"}
       example:

@@ -34,8 +34,8 @@ type Provider struct {
 
 var _ cloudprovider.CloudProvider = (*Provider)(nil)
 
-// New checks the configuration and reads the files that it names. It does not
-// contact the service. kube is used for RemoteNodeClasses.
+// New validates the configuration, reads the CA and token files, and returns a Provider. It does not contact the
+// service. kube is used to read RemoteNodeClasses and to update their status.
 func New(kube client.Client, config Config) (*Provider, error) {
 	t, err := newTransport(config)
 	if err != nil {
@@ -55,7 +55,7 @@ func (*Provider) GetSupportedNodeClasses() []status.Object {
 	return []status.Object{&v1alpha1.RemoteNodeClass{}}
 }
 
-// RepairPolicies returns none, so Karpenter's node repair stays off.
+// RepairPolicies returns no policies, so Karpenter's node repair stays off.
 func (*Provider) RepairPolicies() []cloudprovider.RepairPolicy {
 	return nil
 }
@@ -66,8 +66,8 @@ func (*Provider) Reboot(context.Context, *v1.NodeClaim, string) error {
 	return fmt.Errorf("rebooting through the remote provider: %w", errors.ErrUnsupported)
 }
 
-// GetInstanceTypes returns what the service offers for the pool's NodeClass, as
-// of at most 30 seconds ago.
+// GetInstanceTypes returns the instance types that the service offers for the NodePool's RemoteNodeClass. The list is
+// cached for up to 30 seconds.
 func (p *Provider) GetInstanceTypes(ctx context.Context, pool *v1.NodePool) ([]*cloudprovider.InstanceType, error) {
 	if pool == nil || pool.Spec.Template.Spec.NodeClassRef == nil {
 		return nil, errors.New("listing instance types needs a nodepool with a nodeClassRef")
@@ -75,7 +75,7 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, pool *v1.NodePool) ([]*
 	return p.catalog.instanceTypes(ctx, pool.Spec.Template.Spec.NodeClassRef.Name)
 }
 
-// Get returns the instance, or a NodeClaimNotFoundError if the service says that it is gone.
+// Get returns the instance with the providerID, or a NodeClaimNotFoundError if the service reports that it is gone.
 func (p *Provider) Get(ctx context.Context, providerID string) (*v1.NodeClaim, error) {
 	if providerID == "" {
 		return nil, errors.New("getting an instance needs a providerID")
@@ -87,8 +87,8 @@ func (p *Provider) Get(ctx context.Context, providerID string) (*v1.NodeClaim, e
 	return p.report(instance), nil
 }
 
-// List returns every instance, under the name and UID of its claim. One that is
-// pending may lack a providerID, and one that is terminating has a deletion timestamp.
+// List returns all instances. Each result has the name and UID of its NodeClaim. A pending instance may have no
+// providerID. A terminating instance has a deletion timestamp.
 func (p *Provider) List(ctx context.Context) ([]*v1.NodeClaim, error) {
 	instances, err := p.service.instances(ctx)
 	if err != nil {
@@ -97,9 +97,9 @@ func (p *Provider) List(ctx context.Context) ([]*v1.NodeClaim, error) {
 	return lo.Map(instances, func(i remoteapi.Instance, _ int) *v1.NodeClaim { return p.report(i) }), nil
 }
 
-// Delete asks for the end of the claim's instance, and returns a
-// NodeClaimNotFoundError once it is gone. For a claim without a providerID it
-// goes by the claim's UID, which cancels a pending launch.
+// Delete asks the service to terminate the NodeClaim's instance. It returns a NodeClaimNotFoundError once the instance
+// is gone. If the NodeClaim has no providerID, Delete identifies the instance by the NodeClaim's UID, which cancels a
+// pending launch.
 func (p *Provider) Delete(ctx context.Context, claim *v1.NodeClaim) error {
 	// The providerID comes first because a claim restored from a backup has a new UID.
 	which := selector{remoteapi.ParamProviderID, claim.Status.ProviderID}

@@ -11,18 +11,17 @@ import (
 	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 )
 
-// Bounds on one list, so that a service that pages for ever cannot hold a
-// controller or fill its memory.
+// Limits on one listing, so that a service that returns pages endlessly cannot block a controller or exhaust its
+// memory.
 const (
 	maxPages = 10_000
 	maxItems = 200_000
 )
 
-// service has one method for each operation of the protocol. What they return
-// has been checked against the contract.
+// service has one method for each operation of the protocol. Each method validates the response before returning it.
 type service struct{ *transport }
 
-// selector picks one instance.
+// selector identifies one instance, by providerID or by NodeClaim UID.
 type selector struct{ param, value string }
 
 func (s selector) query() url.Values {
@@ -71,7 +70,7 @@ func (s service) delete(ctx context.Context, which selector) error {
 	return err
 }
 
-// one makes a request whose reply must be the selected instance and no other.
+// one makes a request that returns a single instance, and checks that it is the selected instance.
 func (s service) one(ctx context.Context, which selector, r request) (remoteapi.Instance, error) {
 	var instance remoteapi.Instance
 	body, err := s.do(ctx, r)
@@ -90,8 +89,8 @@ func (s service) one(ctx context.Context, which selector, r request) (remoteapi.
 	return instance, nil
 }
 
-// listAll returns every page or an error, never a part: Karpenter takes an
-// instance that a list lacks for gone.
+// listAll returns the items of all pages, or an error. It never returns a partial list, because Karpenter treats an
+// instance that is missing from a list as gone.
 func listAll[T remoteapi.Item](ctx context.Context, t *transport, path string, query url.Values, validate func(T) error) ([]T, error) {
 	r := request{method: http.MethodGet, path: path, query: query, success: []int{http.StatusOK}}
 	var all []T

@@ -72,7 +72,7 @@ type request struct {
 	method, path string
 	query        url.Values
 	create       *remoteapi.CreateRequest
-	// success lists the statuses that carry a result.
+	// success lists the HTTP status codes that mean success.
 	success []int
 }
 
@@ -80,7 +80,7 @@ func (r request) String() string {
 	return r.method + " " + r.path
 }
 
-// refusal is a reply that carries no result.
+// refusal is the error for a response whose status code does not mean success.
 type refusal struct {
 	status int
 	remoteapi.Problem
@@ -91,8 +91,8 @@ func (r *refusal) Error() string {
 		r.status, cmp.Or(string(r.Code), http.StatusText(r.status)), cmp.Or(r.Message, "no details")))
 }
 
-// refusedWith reports whether the service gave this typed answer. Status and code
-// must both match: a bare 404 from a proxy must never pass for a terminated machine.
+// refusedWith reports whether err is a response with this error code. The HTTP status must match too, so that a plain
+// 404 from a proxy is never mistaken for a terminated machine.
 func refusedWith(err error, code remoteapi.Code) bool {
 	status := map[remoteapi.Code]int{
 		remoteapi.CodePending:    http.StatusAccepted,

@@ -15,8 +15,8 @@ import (
 	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 )
 
-// Much of what the service says ends up in labels. It is checked on the way in,
-// where the error can name the field; later, every write of the claim would fail.
+// Much of the service's data ends up in labels, so it is validated on receipt, where the error can name the field. An
+// invalid value would otherwise make every later write of the NodeClaim fail.
 
 func validateInstanceType(t remoteapi.InstanceType) error {
 	err := cmp.Or(
