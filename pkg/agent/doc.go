@@ -1,12 +1,11 @@
-// Package agent runs on a node, and lifts a startup taint from it once a local
-// daemon, such as a CNI or CSI plugin, is serving.
+// Package agent runs on a node, and removes a startup taint from its Node once a local daemon, such as a CNI or CSI
+// plugin, is serving.
 //
-// With the default key no more is needed for Karpenter or package lifecycle to
-// hold a NodeClaim's initialization until then. Add a [TaintRemover] to the
-// daemon's own manager, or run slipway-agent beside it.
+// A [TaintRemover] removes one taint when a Unix socket accepts connections. Add it to the daemon's own manager, or
+// run slipway-agent beside the daemon. With the default taint key, Karpenter and package lifecycle wait for the taint
+// to go before they initialize the NodeClaim, with no further configuration.
 //
-// A [Gatekeeper] does the same for any taint and many kinds of probe, as the
-// cluster's ReadinessGates describe them.
+// A [Gatekeeper] does the same for any taint and many kinds of probe, as configured by the cluster's ReadinessGates.
 //
-// The package links no Karpenter code.
+// The package does not import Karpenter.
 package agent

@@ -23,31 +23,31 @@ import (
 	"github.com/slipway-sh/slipway/internal/readiness/gate"
 )
 
-// Gatekeeper runs the ReadinessGates that select one Node. It publishes each as a
-// condition of that Node, and lifts a taint once every gate on it is open. It never
-// adds one: that is for package readiness.
+// Gatekeeper runs the probes of the ReadinessGates that select one Node. It reports each gate as a condition on the
+// Node, and removes a taint once all gates with that taint key are open. It never adds a taint: package readiness does
+// that.
 //
-// It needs get, list, watch and patch on Nodes, patch on their status, and list
-// and watch on ReadinessGates, Pods and CSINodes.
+// It needs permission to get, list, watch and patch Nodes, to patch their status, and to list and watch
+// ReadinessGates, Pods and CSINodes.
 type Gatekeeper struct {
-	// NodeName is the Node that this process runs on.
+	// NodeName is the name of the Node that this process runs on. It is required.
 	NodeName string
-	// HostRoot is the folder below which the host's directories are mounted. Empty
-	// means that paths are opened as the gates name them.
+	// HostRoot is the directory under which the host's directories are mounted. If it is empty, probes open their
+	// paths exactly as the gates specify them.
 	HostRoot string
-	// Pod is this process's own, if it is in one. After the guard has found that
-	// pod unready, no gate opens until it is Ready again.
+	// Pod names the pod that this process runs in, if any. After the readiness guard has expired a gate's condition
+	// because this pod was not Ready, the gate does not reopen until the pod is Ready again.
 	Pod types.NamespacedName
-	// Remover, if set, is run too, and must not be set up again. It leaves its
-	// taint alone while a gate on the Node names the same key.
+	// Remover is an optional TaintRemover to run with the Gatekeeper. Do not call its SetupWithManager as well. It
+	// does not remove its taint while a gate on the Node has the same taint key.
 	Remover *TaintRemover
-	// Log may be nil, which means slog.Default.
+	// Log is the logger. It defaults to slog.Default().
 	Log *slog.Logger
 }
 
-// SetupWithManager runs the gates on the manager, leader or not, on the terms of
-// [TaintRemover.SetupWithManager]. It adds a readiness check, which passes once the
-// gates have been read or are known not to be installed.
+// SetupWithManager adds the Gatekeeper to the manager. It runs without leader election, and handles errors as
+// [TaintRemover.SetupWithManager] does. It also adds a readyz check, which passes once the Node and the ReadinessGates
+// have been read. If the ReadinessGate CRD is not installed, reading the Node is enough.
 func (g *Gatekeeper) SetupWithManager(mgr manager.Manager) error {
 	if err := g.validate(); err != nil {
 		return err
@@ -82,7 +82,8 @@ func (g *Gatekeeper) SetupWithManager(mgr manager.Manager) error {
 		Complete(reconcile.Func(k.reconcile)))
 }
 
-// recreated catches a gate that was replaced while the watch was down, which arrives as an update.
+// recreated matches a gate that was deleted and recreated while the watch was down. The informer reports this as an
+// update.
 func recreated() predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() }}
 }
@@ -97,7 +98,7 @@ func (g *Gatekeeper) validate() error {
 	return g.Remover.validate()
 }
 
-// wakeOnSync is for a cluster with no gates, where nothing else says that they have been read.
+// wakeOnSync triggers a reconcile when the gates' cache has synced. In a cluster with no gates, no event would.
 func (k *keeper) wakeOnSync(ctx context.Context) {
 	if toolscache.WaitForCacheSync(ctx.Done(), k.view.gates.HasSynced) {
 		k.wake()
@@ -111,7 +112,7 @@ func (k *keeper) ready(*http.Request) error {
 	return nil
 }
 
-// decides reports whether the taint is a gate's, or may turn out to be.
+// decides reports whether a gate on the Node has the taint key. It also returns true until the gates have been read.
 func (k *keeper) decides(node *corev1.Node, key string) bool {
 	return !k.view.knowsGates() || gate.HasKey(gate.On(node, k.view.Gates()), key)
 }

@@ -22,10 +22,11 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// rewordInterval is how often a message that keeps changing is written.
+// rewordInterval rate-limits writes that change only the message of a gate's condition.
 const rewordInterval = 30 * time.Second
 
-// keeper is a Gatekeeper at work. Its reconciles run one at a time, and never probe: runners do, and wake it.
+// keeper is the running state of a Gatekeeper. Its reconciles run one at a time, and never probe. Runners probe in the
+// background, and trigger a reconcile when their result changes.
 type keeper struct {
 	Gatekeeper
 	client client.Client
@@ -33,7 +34,7 @@ type keeper struct {
 	ledger guarded.Ledger
 	view   *view
 
-	// lifetime and wake are the controller's, for the runners.
+	// lifetime is the controller's context, and wake enqueues a reconcile. Both are passed to the runners.
 	lifetime context.Context
 	wake     func()
 	runners  map[types.UID]*runner
@@ -45,7 +46,7 @@ func (k *keeper) reconcile(ctx context.Context, _ reconcile.Request) (reconcile.
 		k.steer(nil, nil)
 		return reconcile.Result{}, nil
 	}
-	// The watch that is behind wakes us when it has caught up.
+	// No requeue is needed for a stale cache: the watch triggers a reconcile when it catches up.
 	if err != nil || !k.view.gates.HasSynced() || k.ledger.Stale(node) {
 		return reconcile.Result{}, err
 	}
@@ -65,8 +66,8 @@ func (k *keeper) reconcile(ctx context.Context, _ reconcile.Request) (reconcile.
 	return reconcile.Result{RequeueAfter: again}, nil
 }
 
-// steer keeps one runner for each gate that needs probing. A new boot ID gets a new
-// runner, so that nothing seen before a reboot counts after it.
+// steer starts and stops runners, so that each gate that needs probing has one. A new boot ID gets a new runner, so
+// that probe results from before a reboot do not count after it.
 func (k *keeper) steer(node *corev1.Node, gates []*v1alpha1.ReadinessGate) {
 	wanted := map[types.UID]*runner{}
 	for _, g := range gates {
@@ -99,7 +100,8 @@ func (k *keeper) verdict(g *v1alpha1.ReadinessGate) *probe.Verdict {
 	return nil
 }
 
-// publish writes all the gates' conditions at once. It returns the Node as it then is, and when to look again.
+// publish writes the conditions of all gates in one patch. It returns the updated Node, and the delay after which to
+// requeue, or zero.
 func (k *keeper) publish(ctx context.Context, node *corev1.Node, gates []*v1alpha1.ReadinessGate) (_ *corev1.Node, again time.Duration, err error) {
 	edited := node.DeepCopy()
 	gate.Prune(edited, gates)
@@ -132,7 +134,8 @@ func (k *keeper) publish(ctx context.Context, node *corev1.Node, gates []*v1alph
 	return edited, again, nil
 }
 
-// podReady is the guard's own evidence. To renew a report without it would only have the guard expire it again.
+// podReady reports whether the agent's own pod is Ready, which is what the readiness guard checks. If the agent
+// renewed an expired condition before that, the guard would expire it again.
 func (k *keeper) podReady() bool {
 	if k.Pod.Name == "" {
 		return true
@@ -144,7 +147,8 @@ func (k *keeper) podReady() bool {
 	})
 }
 
-// lift goes by the reports on the very version of the Node that it writes, as the guard does.
+// lift removes the taints whose gates are all open. Like the guard, it decides from the conditions on the same version
+// of the Node that it patches.
 func (k *keeper) lift(ctx context.Context, node *corev1.Node) error {
 	editor := taint.Editor{Writer: k.client, Reader: k.live, Ledger: &k.ledger}
 	var lifted []string
@@ -166,7 +170,8 @@ func (k *keeper) lift(ctx context.Context, node *corev1.Node) error {
 	return err
 }
 
-// passable asks more of a continuous gate than its report: that its probes passed when last tried.
+// passable reports whether the gate allows its taint to be removed. The gate's condition must be True, and for a
+// Continuous gate the latest probes must also have passed.
 func (k *keeper) passable(node *corev1.Node, g *v1alpha1.ReadinessGate) bool {
 	verdict := k.verdict(g)
 	return gate.Read(node, g).Open() && (g.Spec.Mode != v1alpha1.GateContinuous || verdict != nil && verdict.Problems == "")

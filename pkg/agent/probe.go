@@ -20,8 +20,8 @@ func probeSocket(ctx context.Context, path string) error {
 	return probe.Socket(ctx, path)
 }
 
-// validateSocketPath refuses a path that could never be connected to, which
-// would otherwise look like a daemon that never starts.
+// validateSocketPath rejects a path that can never be connected to. Such a path would otherwise look like a daemon
+// that never starts.
 func validateSocketPath(path string) error {
 	const limit = probe.MaxSocketPath
 	switch {

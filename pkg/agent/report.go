@@ -10,12 +10,13 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// settled reports whether a gate needs no more probing in this boot. Only an open gate's report can expire.
+// settled reports whether a gate needs no more probing until the next reboot. An expired condition counts as open
+// here, because only the condition of an open gate can expire.
 func settled(g *v1alpha1.ReadinessGate, was gate.Report) bool {
 	return g.Spec.Mode != v1alpha1.GateContinuous && (was.Open() || was.ThisBoot && was.Expired())
 }
 
-// nextReport returns what the Node should say about the gate, or false to leave it as it is.
+// nextReport returns the gate's new Node condition, or false if the condition should stay as it is.
 func nextReport(g *v1alpha1.ReadinessGate, was gate.Report, verdict *probe.Verdict) (gate.Report, bool) {
 	switch {
 	case settled(g, was) || verdict != nil && verdict.Open:
@@ -27,7 +28,7 @@ func nextReport(g *v1alpha1.ReadinessGate, was gate.Report, verdict *probe.Verdi
 	if was.Rebooted() {
 		reason = v1alpha1.ReasonRebooted
 	} else if g.Spec.Mode == v1alpha1.GateContinuous && (was.Open() || was.Expired() || was.Reason == v1alpha1.ReasonProbeFailed) {
-		// Only a gate that was open can fail, or a mistake in a new one would taint a running fleet.
+		// Only a gate that was open gets ProbeFailed. Otherwise a mistake in a new gate would taint running Nodes.
 		reason = v1alpha1.ReasonProbeFailed
 	}
 	return gate.Report{Status: corev1.ConditionFalse, Reason: reason, Message: fmt.Sprintf("%s; the owner is %s", verdict.Problems, g.Spec.Owner)}, true

@@ -13,21 +13,21 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// requestInterval replaces pollInterval for a gate whose probes make a daemon do work.
+// requestInterval replaces pollInterval for a gate with HTTP or gRPC probes, which cost the daemon more work.
 const requestInterval = 250 * time.Millisecond
 
-// A runner probes one generation of one gate, in one boot.
+// A runner probes one generation of one gate in the background, during one boot of the node.
 type runner struct {
 	generation int64
 	boot       string
 	stop       context.CancelFunc
-	// verdict is nil until the first round has ended.
+	// verdict is the latest result. It is nil until the first round of probes has ended.
 	verdict atomic.Pointer[probe.Verdict]
-	// rewording limits the writes that change only a message.
+	// rewording rate-limits the writes that change only the condition's message.
 	rewording *rate.Limiter
 }
 
-// startRunner calls changed after each new verdict.
+// startRunner starts probing the gate in a goroutine. It calls changed whenever the result changes.
 func startRunner(ctx context.Context, target *probe.Target, g *v1alpha1.ReadinessGate, boot string, open bool, changed func()) *runner {
 	ctx, stop := context.WithCancel(ctx)
 	r := &runner{generation: g.Generation, boot: boot, stop: stop, rewording: rate.NewLimiter(rate.Every(rewordInterval), 5)}
@@ -49,7 +49,8 @@ func (r *runner) run(ctx context.Context, target *probe.Target, spec v1alpha1.Re
 		if verdict.Open && spec.Mode != v1alpha1.GateContinuous {
 			return
 		} else if verdict.Open {
-			// Also after a failure. A quicker probe would catch a rare pass, which ends the streak.
+			// Keep to the period after a failure too. Probing faster could catch a rare success, which would reset the
+			// count of failures.
 			wait = tally.Period()
 		}
 		select {

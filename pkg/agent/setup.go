@@ -13,15 +13,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
-// maxBackoff keeps a node from waiting long once a failing API server is back.
+// maxBackoff caps the retry delay, so that the agent recovers quickly when a failing API server is back.
 const maxBackoff = 10 * time.Second
 
-// SetupWithManager runs the remover on the manager, leader or not. It returns an
-// error for a field that could never work. Nothing that fails later stops the
-// manager: an unreachable API server or a missing permission is logged and retried.
+// SetupWithManager adds the TaintRemover to the manager, where it runs without leader election. It returns an error if
+// a field is invalid. Later failures do not stop the manager: an unreachable API server or a missing permission is
+// logged and retried.
 //
-// The remover watches its Node alone, by field selector, and leaves the manager's
-// cache untouched. Several removers may share a manager.
+// The TaintRemover watches only its own Node, by field selector, and does not use the manager's cache. Several
+// TaintRemovers may share a manager.
 func (r *TaintRemover) SetupWithManager(mgr manager.Manager) error {
 	if err := r.validate(); err != nil {
 		return err
@@ -38,7 +38,7 @@ func (r *TaintRemover) setup(mgr manager.Manager, own *nodeWatch) error {
 	return newController(mgr, "taint-remover", own).Complete(r)
 }
 
-// newController starts one that is woken by each change of the Node.
+// newController returns a builder for a controller that reconciles on every change to the agent's own Node.
 func newController(mgr manager.Manager, name string, own *nodeWatch) *builder.Builder {
 	return builder.ControllerManagedBy(mgr).
 		Named(name).
@@ -46,7 +46,8 @@ func newController(mgr manager.Manager, name string, own *nodeWatch) *builder.Bu
 		WithOptions(controller.Options{
 			NeedLeaderElection: new(false),
 			SkipNameValidation: new(true),
-			// The manager's own limit would also stop it for a source that a starved process is slow to start.
+			// With the default timeout, a source that is slow to start in a CPU-starved process would stop the
+			// manager.
 			CacheSyncTimeout: math.MaxInt64,
 			RateLimiter:      workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](pollInterval, maxBackoff),
 		})

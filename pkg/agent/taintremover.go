@@ -21,38 +21,38 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// pollInterval is how often the socket is tried while the taint is there.
-// Trying costs no request to the API server.
+// pollInterval is how often the socket is probed while the Node has the taint. A probe makes no request to the API
+// server.
 const pollInterval = 100 * time.Millisecond
 
 const noSuchNode = "waiting for the node, which does not exist; the name must be the one that the kubelet registers with"
 
-// TaintRemover removes a taint from one Node whenever the taint is there and a
-// Unix socket accepts a connection. It does so every time that the taint comes
-// back, and never adds it. It needs get, list, watch and patch on Nodes.
+// TaintRemover removes a taint from one Node when a Unix socket accepts a connection. If the taint comes back, it is
+// removed again in the same way. A TaintRemover never adds the taint. It needs permission to get, list, watch and
+// patch Nodes.
 //
-// It must not be copied after first use.
+// A TaintRemover must not be copied after first use.
 type TaintRemover struct {
-	// Client patches the Node. It also reads it, until SetupWithManager is called.
+	// Client is used to patch the Node, and also to read it unless SetupWithManager has been called. It is required.
 	Client client.Client
-	// NodeName is the Node that this process runs on.
+	// NodeName is the name of the Node that this process runs on. It is required.
 	NodeName string
-	// SocketPath is the daemon's Unix socket.
+	// SocketPath is the path of the daemon's Unix socket. It is required.
 	SocketPath string
-	// Log may be nil, which means slog.Default.
+	// Log is the logger. It defaults to slog.Default().
 	Log *slog.Logger
-	// TaintKey is the key of the taint, whatever its value and effect. Empty
-	// means [v1alpha1.AgentNotReadyTaintKey].
+	// TaintKey is the key of the taint to remove, whatever its value and effect. It defaults to
+	// [v1alpha1.AgentNotReadyTaintKey].
 	TaintKey string
 
 	// watched and live are set by SetupWithManager.
 	watched *nodeWatch
 	live    client.Reader
-	// yields reports whether a Gatekeeper decides on this taint.
+	// yields reports whether a Gatekeeper controls the taint key, in which case the remover leaves the taint alone.
 	yields func(*corev1.Node, string) bool
 
 	ledger guarded.Ledger
-	// awaited is the probe failure last logged, so that a wait is logged once.
+	// awaited is the last probe failure that was logged, so that the same failure is logged only once.
 	awaited atomic.Pointer[string]
 }
 
@@ -61,8 +61,8 @@ func (r *TaintRemover) NeedLeaderElection() bool {
 	return false
 }
 
-// Reconcile removes the taint if it can, and otherwise asks to be called again.
-// It ignores requests for other Nodes. An error only means "retry".
+// Reconcile removes the taint if the socket accepts a connection, and otherwise requeues. It ignores requests for
+// other Nodes. Any error that it returns can be retried.
 func (r *TaintRemover) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	if req.Name != r.NodeName {
 		return reconcile.Result{}, nil

@@ -25,17 +25,18 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// firstSync is how long the first probe that needs a watch waits for it. Were
-// it to fail at once, each restart of the agent could shut an open gate.
+// firstSync is how long the first probe that needs a watch waits for the cache to sync. If the probe failed
+// immediately, each restart of the agent could shut an open gate.
 const firstSync = 30 * time.Second
 
-// view is all that a Gatekeeper reads: the gates, and this node's own objects.
+// view holds the caches that a Gatekeeper reads: the ReadinessGates, and this node's Node, pods and CSINode.
 type view struct {
 	node                  *nodeWatch
 	gates, pods, csiNodes *lazyWatch
 }
 
-// A lazyWatch starts when it is first needed, so that a fleet whose gates have no use for it costs the API server nothing.
+// A lazyWatch is an informer that starts when it is first needed. If no gate needs it, it puts no load on the API
+// server.
 type lazyWatch struct {
 	toolscache.SharedIndexInformer
 	resource string
@@ -47,7 +48,7 @@ type lazyWatch struct {
 }
 
 func newView(mgr manager.Manager, node *nodeWatch) (*view, error) {
-	// The manager's scheme need not have our kinds.
+	// Use a separate scheme, because the manager's scheme may lack Slipway's kinds.
 	scheme := runtime.NewScheme()
 	if err := errors.Join(corev1.AddToScheme(scheme), storagev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
@@ -70,7 +71,7 @@ func newView(mgr manager.Manager, node *nodeWatch) (*view, error) {
 	return v, errors.Join(errs...)
 }
 
-// trim keeps of a pod only what probes read. Its signature is client-go's.
+// trim is an informer transform that drops the parts of a pod that probes do not read.
 func trim(object any) (any, error) {
 	if pod, ok := object.(*corev1.Pod); ok {
 		pod.ManagedFields, pod.Annotations, pod.Spec = nil, nil, corev1.PodSpec{}
@@ -103,7 +104,8 @@ func (w *lazyWatch) want() {
 	})
 }
 
-// await returns nil once the watch has synced.
+// await starts the watch if needed, and waits for its cache to sync. It returns an error if the cache has not synced
+// within firstSync of the start, or if the watch is forbidden.
 func (w *lazyWatch) await() error {
 	if w.want(); w.HasSynced() {
 		return nil
@@ -125,7 +127,8 @@ func all[T metav1.Object](w *lazyWatch) []T {
 	return typed
 }
 
-// knowsGates is also true where the CRD is not installed, since then there are none.
+// knowsGates reports whether the ReadinessGates have been read. It is also true if their CRD is not installed, because
+// there are then no gates.
 func (v *view) knowsGates() bool {
 	return v.gates.HasSynced() || apierrors.IsNotFound(v.gates.lastFailure())
 }

@@ -17,23 +17,23 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// nodeWatch is a bare informer and not a manager's cache, for two reasons. That
-// cache would hold every Node unless its owner had narrowed it, and a controller
-// stops the whole manager when its cache is slow to sync.
+// nodeWatch watches the agent's own Node. It uses a plain informer instead of the manager's cache, for two reasons.
+// The manager's cache would hold every Node unless its owner had restricted it, and a controller stops the whole
+// manager when its cache is slow to sync.
 type nodeWatch struct {
 	name     string
 	informer toolscache.SharedIndexInformer
 	log      *slog.Logger
 }
 
-// watchNode adds the watch to the manager.
+// watchNode creates a watch of the named Node, and adds it to the manager.
 func watchNode(mgr manager.Manager, name string, log *slog.Logger) (*nodeWatch, error) {
 	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return nil, fmt.Errorf("making a client to watch node %s: %w", name, err)
 	}
 	ownNode := toolscache.NewListWatchFromClient(core.RESTClient(), "nodes", "", fields.OneTermEqualSelector("metadata.name", name))
-	// The informer logs a failed list, but retries a refused watch in silence.
+	// The informer logs a failed list, but silently retries a refused watch, so log that here.
 	open := ownNode.WatchFuncWithContext
 	ownNode.WatchFuncWithContext = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 		events, err := open(ctx, options)

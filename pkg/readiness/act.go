@@ -19,8 +19,9 @@ import (
 
 var errAgentIsBack = errors.New("the agent's pod is no longer as the cache has it")
 
-// carryOut writes the reports first. The agent lifts only by them, so it cannot then undo the taint.
-// Both writes fail unless the Node is still the one that was judged.
+// carryOut applies a ruling to its Node. It writes the gate conditions before the taints. The agent removes taints
+// based only on those conditions, so it cannot then undo the new taint. Both writes fail if the Node has changed since
+// the ruling was made.
 func (s *sweeper) carryOut(ctx context.Context, r ruling) error {
 	node, err := s.amendReports(ctx, r)
 	if err != nil {
@@ -53,7 +54,7 @@ func (s *sweeper) carryOut(ctx context.Context, r ruling) error {
 	return nil
 }
 
-// amendReports returns the Node as it then is.
+// amendReports expires or removes the Node's gate conditions as the ruling says, and returns the updated Node.
 func (s *sweeper) amendReports(ctx context.Context, r ruling) (*corev1.Node, error) {
 	expires := r.expires() && !s.DryRun
 	if !expires && !r.prune {
@@ -78,13 +79,14 @@ func (s *sweeper) amendReports(ctx context.Context, r ruling) (*corev1.Node, err
 	}
 	s.ledger.Wrote(edited)
 	if expires && !r.agent.present {
-		// Whoever renews the report now is an agent outside those pods, and is not overruled again.
+		// If the condition is renewed now, the agent must run outside the selected pods, so do not expire it again.
 		s.podless[r.node.UID] = time.Time{}
 	}
 	return edited, nil
 }
 
-// confirmGone asks the API server, since no guard on the Node's write covers a stale pod.
+// confirmGone checks with the API server that the Node's agent pod is still missing or not Ready. The Node's
+// resourceVersion does not protect against a stale pod in the cache.
 func (s *sweeper) confirmGone(ctx context.Context, node *corev1.Node, judged agent) error {
 	var pods corev1.PodList
 	if err := s.live.List(ctx, &pods, client.InNamespace(s.AgentNamespace),
@@ -98,7 +100,7 @@ func (s *sweeper) confirmGone(ctx context.Context, node *corev1.Node, judged age
 	return nil
 }
 
-// announce gives each withheld node one event.
+// announce records an event on each Node whose taint is withheld, once for as long as the cause stays the same.
 func (s *sweeper) announce(rulings []ruling, limit int) {
 	announced := map[string]string{}
 	for _, r := range rulings {

@@ -22,11 +22,11 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// allowList keeps the ConfigMap from which the admission policy learns which taints an agent may lift.
+// allowList maintains the ConfigMap that tells the admission policy which taints an agent may remove.
 //
-// A policy whose parameter is missing either allows every request or refuses every
-// kubelet's too. So the agents' right to use the list is a RoleBinding that the
-// ConfigMap owns, which a second policy checks: when the list goes, the right goes with it.
+// If a policy's parameter is missing, the policy either allows every request, or denies every request including the
+// kubelets'. So the agents' permission to use the list is a RoleBinding that the ConfigMap owns, and a second policy
+// checks that permission. Deleting the ConfigMap then revokes the permission too.
 type allowList struct {
 	gates client.Reader
 	// api, unlike the manager's client, returns the object that it applied.
@@ -34,7 +34,7 @@ type allowList struct {
 	namespace, account string
 }
 
-// allowListName is that of the ConfigMap, the chart's Role, and the binding.
+// allowListName returns the name that the ConfigMap, the chart's Role and the RoleBinding share.
 func allowListName(account string) string {
 	return account + "-taints"
 }

@@ -1,6 +1,6 @@
-// Package readiness has the guard, which shuts a readiness gate again: it puts a
-// gate's taint back on a node that has rebooted, whose agent is gone, or on which
-// a continuous gate fails. Package agent opens the gates.
+// Package readiness provides the [Guard], the controller that restores the taints of ReadinessGates. It puts a gate's
+// taint back on a Node that has rebooted, whose agent is gone, or on which a probe of a Continuous gate fails. Package
+// agent runs the probes and removes the taints.
 package readiness
 
 import (
@@ -17,26 +17,28 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Guard restores the taints of ReadinessGates, and keeps the gates' status.
+// Guard restores the taints of ReadinessGates, and maintains the status of each ReadinessGate.
 type Guard struct {
-	// AgentNamespace and AgentSelector pick the agents' pods. Both are required.
+	// AgentNamespace is the namespace of the agent pods. It is required.
 	AgentNamespace string
-	AgentSelector  labels.Selector
-	// AgentAccount is the name of the agents' ServiceAccount. If it is set, the guard
-	// keeps the list of taints that the chart's admission policy lets them lift.
+	// AgentSelector selects the agent pods by label. It is required, and must not be empty.
+	AgentSelector labels.Selector
+	// AgentAccount is the name of the agents' ServiceAccount. If it is set, the guard maintains the ConfigMap of taint
+	// keys that the chart's admission policy allows the agents to remove.
 	AgentAccount string
-	// Grace is how long an agent's pod may be unready before its reports expire. Zero means 30 seconds.
+	// Grace is how long an agent pod may be missing or not Ready before the open gates on its Node expire. It defaults
+	// to 30 seconds.
 	Grace time.Duration
-	// Limit is the most nodes that may have a restored taint: a number, or a percentage
-	// of all Nodes, rounded up. Nil means 10%.
+	// Limit is the maximum number of Nodes that may have a restored taint at the same time: a number, or a percentage
+	// of all Nodes, rounded up. It defaults to 10%.
 	Limit *intstr.IntOrString
-	// DryRun reports what would be tainted, and adds nothing to any Node.
+	// DryRun makes the guard report which Nodes it would taint, without adding anything to them.
 	DryRun bool
-	// Clock may be nil, which means the real one.
+	// Clock defaults to the real clock.
 	Clock clock.PassiveClock
 }
 
-// Validate returns what is wrong with the fields, as SetupWithManager would.
+// Validate returns an error if a field is missing or invalid. SetupWithManager also calls it.
 func (g *Guard) Validate() error {
 	switch {
 	case g.AgentNamespace == "":
@@ -56,7 +58,8 @@ func (g *Guard) limit(nodes int) (int, error) {
 	return intstr.GetScaledValueFromIntOrPercent(cmp.Or(g.Limit, new(intstr.FromString("10%"))), nodes, true)
 }
 
-// SetupWithManager runs the guard while the manager leads. It adds Slipway's kinds to the manager's scheme.
+// SetupWithManager adds the guard to the manager, where it runs on the leader only. It also adds Slipway's kinds to
+// the manager's scheme.
 func (g *Guard) SetupWithManager(mgr manager.Manager) error {
 	if err := cmp.Or(g.Validate(), v1alpha1.AddToScheme(mgr.GetScheme())); err != nil {
 		return err

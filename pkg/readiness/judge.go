@@ -12,17 +12,20 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// retaintInterval bounds a contest with another remover of the same taint, such as the vendor's own.
+// retaintInterval is the minimum time before the same taint is restored again. It limits a fight with another
+// controller that removes the taint, such as the vendor's own.
 const retaintInterval = time.Minute
 
 // agent is the state of a node's agent pods.
 type agent struct {
 	present, ready bool
-	// unreadySince is the latest among them. With no pod it is when that was noticed, until the reports have expired.
+	// unreadySince is the latest time at which one of the pods stopped being Ready. If there is no pod, it is when the
+	// guard noticed that, and it is reset to zero once the gate conditions have expired.
 	unreadySince time.Time
 }
 
-// with counts one more pod. A pod on its way out lifts nothing, and may have no successor.
+// with returns the state with one more pod included. It ignores a terminating pod, which removes no taints and may not
+// be replaced.
 func (a agent) with(pod *corev1.Pod) agent {
 	if !pod.DeletionTimestamp.IsZero() {
 		return a
@@ -38,34 +41,34 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-// finding is one gate on one node.
+// finding is the state of one gate on one Node.
 type finding struct {
 	gate   *v1alpha1.ReadinessGate
 	report gate.Report
-	// expires means that report is what the Node is yet to be told.
+	// expires is true if report is an expired condition that has not been written to the Node yet.
 	expires bool
-	// due is the ground for adding the taint now, if there is one.
+	// due is the reason to restore the taint now, or "" if there is none.
 	due string
 }
 
-// ruling is all that the guard would do to one node.
+// ruling holds all the changes that the guard has decided to make to one Node.
 type ruling struct {
 	node     *corev1.Node
 	agent    agent
 	findings []finding
-	// forget has the recorded keys that no longer apply.
+	// forget lists the keys to remove from the restored-taints annotation, because they no longer apply.
 	forget []string
-	// prune means that the Node has conditions of gates that are gone, and no agent to drop them.
+	// prune is true if the Node has conditions of gates that no longer apply, and no Ready agent to remove them.
 	prune bool
-	// held means that a restored taint is what keeps pods off the Node, which so counts towards the limit.
+	// held is true if a restored taint is what keeps pods off the Node. The Node then counts towards the limit.
 	held bool
-	// withheldBy is set for a node with a taint due that it does not get.
+	// withheldBy says why a taint that is due is not restored: the fleet-wide limit or a dry run.
 	withheldBy string
-	// review is when the ruling changes with no event.
+	// review is when the Node must be evaluated again, even if no event arrives.
 	review time.Time
 }
 
-// judge decides on a node as if there were no limit.
+// judge returns the ruling for one Node, without applying the fleet-wide limit.
 func judge(node *corev1.Node, all []*v1alpha1.ReadinessGate, a agent, grace time.Duration, now time.Time) ruling {
 	gates, ours := gate.On(node, all), restoredOn(node)
 	r := ruling{node: node, agent: a, held: taint.Has(node, ours.owns) && !unreachable(node)}
@@ -74,7 +77,8 @@ func judge(node *corev1.Node, all []*v1alpha1.ReadinessGate, a agent, grace time
 	var contested []string
 	for _, g := range gates {
 		f, key := finding{gate: g, report: gate.Read(node, g)}, g.Spec.Taint.Key
-		// A report shows that the agent was alive then. Its pod turns Ready some seconds later.
+		// Count the grace from the condition's last write too. The agent was alive then, and its pod becomes Ready
+		// some seconds later.
 		if f.report.Open() && !a.ready && !a.unreadySince.IsZero() && r.reached(later(a.unreadySince, f.report.Written).Add(grace), now) {
 			f.expires, f.report = true, gate.Report{
 				Status: corev1.ConditionUnknown, Reason: v1alpha1.ReasonAgentGone, ThisBoot: true,
@@ -98,14 +102,15 @@ func judge(node *corev1.Node, all []*v1alpha1.ReadinessGate, a agent, grace time
 	return r
 }
 
-// unreachable holds for a node whose kubelet is silent. Kubernetes keeps pods off it, and it may stay so for days.
+// unreachable reports whether the Node's kubelet has stopped reporting. Kubernetes already keeps pods off such a Node,
+// and it may stay unreachable for days.
 func unreachable(node *corev1.Node) bool {
 	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionUnknown
 	})
 }
 
-// reached reports whether the time has come, and otherwise asks for a review then.
+// reached reports whether the time at has come. If not, it schedules a review for that time.
 func (r *ruling) reached(at, now time.Time) bool {
 	if now.Before(at) && (r.review.IsZero() || at.Before(r.review)) {
 		r.review = at
@@ -121,7 +126,8 @@ func (r *ruling) expires() bool {
 	return slices.ContainsFunc(r.findings, func(f finding) bool { return f.expires })
 }
 
-// ration marks the nodes that may not have their taint. One that has another already takes no more of the limit.
+// ration applies the fleet-wide limit and the dry run, by setting withheldBy. A Node that already has a restored taint
+// is not counted against the limit again.
 func ration(rulings []ruling, limit int, dryRun bool) {
 	for _, r := range rulings {
 		if r.held {

@@ -13,7 +13,7 @@ import (
 type meters struct {
 	gateNodes, guardNodes *prometheus.GaugeVec
 	restored              *prometheus.CounterVec
-	// gates are those that have series.
+	// gates names the ReadinessGates that currently have metric series.
 	gates []string
 }
 

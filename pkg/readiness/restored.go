@@ -11,11 +11,12 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// restored has the timeAdded of each taint that the guard added to a Node. The agent lifts
-// a taint without editing this, so the time tells ours from one that someone has added since.
+// restored maps the key of each taint that the guard added to a Node to its timeAdded. The agent removes a taint
+// without updating this record, so timeAdded distinguishes the guard's taint from one that someone else added later.
 type restored map[string]metav1.Time
 
-// restoredOn takes an annotation that it cannot read for none, so that nothing is removed on its word.
+// restoredOn reads the record from the Node's annotation. It treats an unreadable annotation as empty, so that no
+// taint is removed based on it.
 func restoredOn(node *corev1.Node) restored {
 	var r restored
 	if value := node.Annotations[v1alpha1.RestoredTaintsAnnotation]; value == "" || json.Unmarshal([]byte(value), &r) != nil {
@@ -36,7 +37,8 @@ func (r restored) owns(t corev1.Taint) bool {
 	return listed && t.Effect == corev1.TaintEffectNoSchedule && added.Equal(t.TimeAdded)
 }
 
-// restore adds the taint in memory. It is never NoExecute, which would evict running work.
+// restore adds the taint to the Node and records it, in memory. The effect is always NoSchedule, because NoExecute
+// would evict running pods.
 func restore(node *corev1.Node, t v1alpha1.GateTaint, now time.Time) {
 	added, r := metav1.NewTime(now.Truncate(time.Second)), restoredOn(node)
 	if r == nil {
@@ -47,7 +49,8 @@ func restore(node *corev1.Node, t v1alpha1.GateTaint, now time.Time) {
 	taint.Add(node, corev1.Taint{Key: t.Key, Value: string(t.Value), Effect: corev1.TaintEffectNoSchedule, TimeAdded: &added})
 }
 
-// forget drops the key in memory, with its taint if that is still ours.
+// forget removes the key from the Node's record, in memory. It also removes the taint, if it is still the one that the
+// guard added.
 func forget(node *corev1.Node, key string) {
 	r := restoredOn(node)
 	taint.Remove(node, func(t corev1.Taint) bool { return t.Key == key && r.owns(t) })

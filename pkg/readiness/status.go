@@ -19,7 +19,8 @@ import (
 const (
 	maxShutNodes    = 10
 	maxMessageBytes = 256
-	// Every agent is sent every status, so a larger fleet gets them less often: 10,000 nodes, every 30 seconds.
+	// Every agent receives every status update, so updates are less frequent in a larger cluster: every 30 seconds for
+	// 10,000 Nodes.
 	statusIntervalPerNode = 3 * time.Millisecond
 	minStatusInterval     = time.Second
 )
@@ -58,7 +59,8 @@ func count(status *v1alpha1.ReadinessGateStatus, r ruling, f finding) {
 	}
 }
 
-// saveStatuses returns when to come back for those that it may not write yet.
+// saveStatuses writes the changed statuses of the gates. If the rate limit delays them, it returns the time at which
+// to try again.
 func (s *sweeper) saveStatuses(ctx context.Context, gates []*v1alpha1.ReadinessGate, statuses map[string]*v1alpha1.ReadinessGateStatus, nodes int) (time.Time, error) {
 	var errs []error
 	now, allowed := s.Clock.Now(), s.statusWritten.Add(max(minStatusInterval, time.Duration(nodes)*statusIntervalPerNode))
@@ -69,7 +71,8 @@ func (s *sweeper) saveStatuses(ctx context.Context, gates []*v1alpha1.ReadinessG
 		if now.Before(allowed) {
 			return allowed, nil
 		}
-		// An update, since a patch would leave out a count of zero. A conflict brings an event of its own.
+		// Use Update, because a patch would omit counts that are zero. A conflict needs no retry: the conflicting
+		// write triggers another reconcile.
 		g.Status, s.statusWritten = *statuses[g.Name], now
 		if err := s.client.Status().Update(ctx, g); err == nil {
 			s.ledger.Wrote(g)

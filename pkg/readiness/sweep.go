@@ -22,13 +22,14 @@ import (
 )
 
 const (
-	// maxNodesPerPass keeps a long backlog from holding up a node that has just rebooted.
+	// maxNodesPerPass limits the Nodes written in one reconcile, so that a long backlog does not delay a Node that has
+	// just rebooted.
 	maxNodesPerPass = 50
 	retryInterval   = time.Second
 )
 
-// sweeper is a Guard at work. Each pass judges the whole fleet at once, so that the limit,
-// the counts and the metrics all come from one picture of it.
+// sweeper is the running state of a Guard. Each reconcile evaluates all Nodes, so that the limit, the counts and the
+// metrics come from the same snapshot.
 type sweeper struct {
 	Guard
 	client       client.Client
@@ -37,11 +38,11 @@ type sweeper struct {
 	meters       *meters
 	ledger       guarded.Ledger
 
-	// touched has the Nodes that we have tried to taint, until the cache is known to show the outcome.
+	// touched holds the Nodes that the guard has tried to taint, until the cache is known to show the outcome.
 	touched map[string]bool
-	// podless has the Nodes with no agent pod, and their agent's unreadySince.
+	// podless maps each Node with no agent pod to its agent.unreadySince.
 	podless map[types.UID]time.Time
-	// announced has why each withheld node was, when that was last said.
+	// announced maps each Node with a withheld taint to the cause that its last event gave.
 	announced     map[string]string
 	statusWritten time.Time
 }
@@ -70,7 +71,7 @@ func (s *sweeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 	s.meters.set(statuses, rulings)
 	pending, statusErr := s.saveStatuses(ctx, gates, statuses, len(rulings))
 	next.offer(pending)
-	// Returning it would let the backoff for one node delay every other's review.
+	// Log the error instead of returning it. Otherwise the backoff for one Node would delay all the others.
 	if err := errors.Join(err, statusErr); err != nil {
 		log.FromContext(ctx).Error(err, "guarding the readiness gates; will try again")
 		next.offer(next.now.Add(retryInterval))
@@ -78,7 +79,7 @@ func (s *sweeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 	return reconcile.Result{RequeueAfter: next.wait}, nil
 }
 
-// earliest finds the wait until the first of some times. The zero time is none.
+// earliest finds the delay until the earliest of the times passed to offer. It ignores the zero time.
 type earliest struct {
 	now  time.Time
 	wait time.Duration
@@ -90,7 +91,7 @@ func (e *earliest) offer(at time.Time) {
 	}
 }
 
-// survey judges every Node, in the order of their names.
+// survey returns the gates, and a ruling for every Node. Both are sorted by name.
 func (s *sweeper) survey(ctx context.Context) ([]*v1alpha1.ReadinessGate, []ruling, error) {
 	var gateList v1alpha1.ReadinessGateList
 	var nodes corev1.NodeList
@@ -105,7 +106,8 @@ func (s *sweeper) survey(ctx context.Context) ([]*v1alpha1.ReadinessGate, []ruli
 	}
 	rulings, touched, podless := make([]ruling, 0, len(nodes.Items)), map[string]bool{}, map[types.UID]time.Time{}
 	for _, node := range lo.ToSlicePtr(nodes.Items) {
-		// A taint that the cache does not show yet must count towards the limit, even if its write seemed to fail.
+		// Read a recently tainted Node from the API server. Its taint must count towards the limit even if the cache
+		// does not show it yet, or the write seemed to fail.
 		if s.touched[node.Name] {
 			current := &corev1.Node{}
 			if err := s.live.Get(ctx, client.ObjectKeyFromObject(node), current); apierrors.IsNotFound(err) {
@@ -127,7 +129,7 @@ func (s *sweeper) survey(ctx context.Context) ([]*v1alpha1.ReadinessGate, []ruli
 	return gates, rulings, nil
 }
 
-// enforce carries the rulings out, new taints first. more means that some are left.
+// enforce applies the rulings, starting with those that restore a taint. more is true if some remain to be applied.
 func (s *sweeper) enforce(ctx context.Context, rulings []ruling) (more bool, err error) {
 	taints := func(r ruling, _ int) bool { return r.due() && r.withheldBy == "" }
 	first, rest := lo.FilterReject(rulings, taints)

@@ -26,12 +26,12 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// gather is how long events wait for others, so that a burst causes one pass over the fleet.
+// gather is how long events are batched, so that a burst of them causes one reconcile of all Nodes.
 const gather = 50 * time.Millisecond
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// newCache holds the agents' pods and the allow list. The manager's own would hold every pod.
+// newCache returns a cache for only the agent pods and the allow list. The manager's cache would hold every pod.
 func (g *Guard) newCache(mgr manager.Manager) (cache.Cache, error) {
 	listOnly := cache.ByObject{Field: fields.OneTermEqualSelector("metadata.name", allowListName(g.AgentAccount))}
 	own, err := cache.New(mgr.GetConfig(), cache.Options{
@@ -45,7 +45,8 @@ func (g *Guard) newCache(mgr manager.Manager) (cache.Cache, error) {
 	return own, mgr.Add(own)
 }
 
-// newController starts one that has a single request, and handles that once at its start.
+// newController returns a builder for a controller that always reconciles the same empty request, and does so once at
+// startup.
 func newController(mgr manager.Manager, name string) *builder.Builder {
 	return builder.ControllerManagedBy(mgr).Named(name).
 		WithOptions(controller.Options{RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](gather, 10*time.Second)}).
@@ -55,7 +56,8 @@ func newController(mgr manager.Manager, name string) *builder.Builder {
 		}))
 }
 
-// watch queues that request for each new or deleted object, and for each update that matters.
+// watch enqueues the empty request when an object is created or deleted, and on each update for which matters returns
+// true.
 func watch[T client.Object](from cache.Cache, kind T, matters func(was, now T) bool) source.Source {
 	wake := func(q queue) { q.AddAfter(reconcile.Request{}, gather) }
 	return source.Kind(from, kind, handler.TypedFuncs[T, reconcile.Request]{
@@ -81,7 +83,7 @@ func anyChange[T client.Object](was, now T) bool {
 	return was.GetResourceVersion() != now.GetResourceVersion()
 }
 
-// nodeChanged drops heartbeats.
+// nodeChanged reports whether a Node update affects the guard. It ignores heartbeats.
 func nodeChanged(was, now *corev1.Node) bool {
 	reports := func(n *corev1.Node) []corev1.NodeCondition {
 		return lo.Filter(n.Status.Conditions, func(c corev1.NodeCondition, _ int) bool { return gate.IsReport(c) })
