@@ -13,12 +13,12 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// lastScanWait is how long a maintenance waits for a scanner that may be gone with its node.
+// lastScanWait is how long a NodeMaintenance waits for the last scan. The scanner may be down along with its node.
 const lastScanWait = 15 * time.Minute
 
-// A course brings one record's spec in line with its node's update.
+// A course updates the spec of one NodeIntegrity to match the update state of its Node.
 type course struct {
-	// record is as it is stored, and spec is the copy to edit.
+	// record is the NodeIntegrity as stored, and spec is the copy of its spec to edit.
 	record  *v1alpha1.NodeIntegrity
 	spec    *v1alpha1.NodeIntegritySpec
 	node    status.UpdateState
@@ -26,7 +26,7 @@ type course struct {
 	maxHold time.Duration
 }
 
-// steer returns the time at which the spec would change by itself, if there is one.
+// steer edits the spec. It returns the next deadline at which the spec must be edited again, or the zero time.
 func (c course) steer() (next time.Time) {
 	held, upcoming := c.spec.Hold != nil, c.spec.Upcoming
 	c.spec.Upcoming = nil
@@ -55,7 +55,8 @@ func (c course) steer() (next time.Time) {
 	return next
 }
 
-// pastScanning holds where it is too late for a maintenance's last scan.
+// pastScanning reports whether it is too late for a last scan before a maintenance, because scans are already held or
+// an update is already changing files.
 func (c course) pastScanning() bool {
 	if hold := c.spec.Hold; hold != nil {
 		return !hold.Expired || hold.Update == c.node.Maintenance
@@ -67,18 +68,20 @@ func (c course) heldForMachineConfig() bool {
 	return strings.HasPrefix(lo.FromPtr(c.spec.Hold).Update, status.MachineConfigPrefix)
 }
 
-// scannedFor holds once a scan has ended that began after the maintenance was announced.
+// scannedFor reports whether the last scan before the maintenance is done, or lastScanWait has passed. Only a scan
+// that began after the maintenance was announced counts.
 func (c course) scannedFor(upcoming *v1alpha1.NodeUpdate) bool {
 	return upcoming != nil && upcoming.Update == c.node.Maintenance &&
 		(c.record.Status.ObservedGeneration == c.record.Generation || c.now.Sub(upcoming.Since.Time) >= lastScanWait)
 }
 
-// hold keeps the start of one that is in force, so that updates in a row cannot keep scans off for ever.
+// hold pauses scans for the update with this ID. An active hold keeps its start time, so that consecutive updates
+// cannot pause scans indefinitely.
 func (c course) hold(id string) {
 	if c.spec.Hold == nil || c.spec.Hold.Expired && c.spec.Hold.Update != id {
 		c.spec.Hold = &v1alpha1.ScanHold{NodeUpdate: c.begin(id)}
 	}
-	// A baseline that is still to be made would be of a half-updated node, were the hold to expire.
+	// Cancel any pending rebuild. If the hold expired, the rebuild would take its baseline from a half-updated node.
 	c.spec.Hold.Update, c.spec.Rebuild = id, ""
 }
 
@@ -86,7 +89,8 @@ func (c course) begin(id string) v1alpha1.NodeUpdate {
 	return v1alpha1.NodeUpdate{Update: id, Since: metav1.NewTime(c.now.Truncate(time.Second))}
 }
 
-// ended is for a hold whose update is no longer seen to be at work.
+// ended reports whether the held update has finished. It is called when the Node no longer shows the update as in
+// progress.
 func (c course) ended() bool {
 	if !c.heldForMachineConfig() {
 		return true
@@ -94,13 +98,14 @@ func (c course) ended() bool {
 	return c.node.Daemon == status.DaemonDegraded || c.node.Moved(*c.spec) || c.node.Daemon == status.DaemonDone && c.node.Current == c.node.Desired
 }
 
-// noteDegraded passes over a node that is Degraded with no update. Its scans go on, and say what has drifted.
+// noteDegraded records an OpenShift update that ended Degraded. It ignores a Node that is Degraded without an update:
+// its scans continue, and report what has changed.
 func (c course) noteDegraded() {
 	id, known := c.node.MachineConfig(), lo.FromPtr(c.spec.Degraded)
 	if c.node.Daemon != status.DaemonDegraded {
 		return
 	}
-	// A retry that fails after a person has accepted the last failure is a new one.
+	// A retry that fails after a user has accepted the previous failure counts as a new failure.
 	retried := c.spec.Hold != nil && c.spec.Hold.Update == id && known.Accepted
 	unbuilt := strings.HasPrefix(c.spec.Rebuild, status.MachineConfigPrefix) && c.spec.Rebuild != c.record.Status.Rebuilt
 	if retried || known.Update != id && (unbuilt || c.heldForMachineConfig() || c.node.Current != c.node.Desired || c.node.Moved(*c.spec)) {
@@ -108,7 +113,8 @@ func (c course) noteDegraded() {
 	}
 }
 
-// release also makes up for an update that began and ended while no controller looked.
+// release ends the hold, and requests a new baseline unless the update is Degraded. It also requests a baseline for an
+// update that began and ended while the controller was not running.
 func (c course) release() {
 	if c.spec.Hold != nil || c.node.Moved(*c.spec) {
 		id := cmp.Or(lo.FromPtr(c.spec.Hold).Update, status.MachineConfigPrefix+c.node.Current)
@@ -118,7 +124,7 @@ func (c course) release() {
 	c.spec.Hold, c.spec.MachineConfig = nil, cmp.Or(c.node.Current, c.spec.MachineConfig)
 }
 
-// announce has the scanner take a last look.
+// announce sets spec.upcoming if an update is about to begin, which triggers a last scan.
 func (c course) announce(known *v1alpha1.NodeUpdate) {
 	id := c.node.Maintenance
 	if id == "" && c.node.Daemon == status.DaemonDone && c.node.Current != c.node.Desired {

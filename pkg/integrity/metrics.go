@@ -12,10 +12,11 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// overdueAfter is what a scan may take beyond two intervals.
+// overdueAfter is added to twice the scan interval to give the time after which a scan is overdue.
 const overdueAfter = time.Hour
 
-// Metrics is a prometheus.Collector. SetupWithManager adds it to controller-runtime's registry.
+// Metrics is a prometheus.Collector for the file integrity metrics. Create it with [NewMetrics].
+// [NodeReconciler.SetupWithManager] adds it to controller-runtime's registry.
 type Metrics struct {
 	pauses, resumes, baselines prometheus.Counter
 	failed, unwatched          *prometheus.Desc
@@ -29,13 +30,13 @@ type nodeState struct {
 	baseline v1alpha1.Digest
 	errored  bool
 	expired  bool
-	// overdue is zero during a hold.
+	// overdue is when the next scan becomes overdue. It is zero during a hold.
 	overdue time.Time
-	// resumed is when a hold was seen to end.
+	// resumed is when this process saw the last hold end.
 	resumed time.Time
 }
 
-// NewMetrics returns one that has counted nothing.
+// NewMetrics returns a Metrics whose counters are zero.
 func NewMetrics() *Metrics {
 	counter := func(name, help string) prometheus.Counter {
 		return prometheus.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
@@ -50,14 +51,14 @@ func NewMetrics() *Metrics {
 	}
 }
 
-// Describe is for a registry.
+// Describe implements prometheus.Collector.
 func (m *Metrics) Describe(to chan<- *prometheus.Desc) {
 	for _, d := range []*prometheus.Desc{m.pauses.Desc(), m.resumes.Desc(), m.baselines.Desc(), m.failed, m.unwatched} {
 		to <- d
 	}
 }
 
-// Collect is for a registry. It finds overdue scans itself, so that no node needs a timer.
+// Collect implements prometheus.Collector. It detects overdue scans at scrape time, so that no Node needs a timer.
 func (m *Metrics) Collect(to chan<- prometheus.Metric) {
 	for _, counter := range []prometheus.Counter{m.pauses, m.resumes, m.baselines} {
 		to <- counter
@@ -76,7 +77,7 @@ func (m *Metrics) Collect(to chan<- prometheus.Metric) {
 	}
 }
 
-// observe takes nil for a record that is gone.
+// observe updates a Node's metrics from its NodeIntegrity. A nil record removes them.
 func (m *Metrics) observe(node string, record *v1alpha1.NodeIntegrity) {
 	if m == nil || m.nodes == nil {
 		return

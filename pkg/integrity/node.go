@@ -28,7 +28,8 @@ func conditionOf(node *corev1.Node) corev1.NodeCondition {
 	return found
 }
 
-// verdict has no times, so that it stays the same from scan to scan.
+// verdict returns the Node condition for a NodeIntegrity. It sets no timestamps, so that equal scan results give equal
+// conditions.
 func verdict(record *v1alpha1.NodeIntegrity) corev1.NodeCondition {
 	c := corev1.NodeCondition{Type: v1alpha1.ConditionFilesIntact, Status: corev1.ConditionUnknown}
 	switch failure := status.Failure(record); {
@@ -45,7 +46,8 @@ func verdict(record *v1alpha1.NodeIntegrity) corev1.NodeCondition {
 	return c
 }
 
-// marked returns a copy of the Node with the label and the condition that go with the record, or without both.
+// marked returns a copy of the Node with the scanned label and the FilesIntact condition set. If record is nil, it
+// removes both.
 func marked(node *corev1.Node, record *v1alpha1.NodeIntegrity, now time.Time) *corev1.Node {
 	node = node.DeepCopy()
 	if record == nil {
@@ -64,7 +66,8 @@ func marked(node *corev1.Node, record *v1alpha1.NodeIntegrity, now time.Time) *c
 	return node
 }
 
-// saveNode needs one write, since a Node's status subresource takes labels too.
+// saveNode writes the Node's label and condition, and records an event. One patch is enough, because a Node's status
+// subresource also accepts label changes.
 func (r *NodeReconciler) saveNode(ctx context.Context, node *corev1.Node, record *v1alpha1.NodeIntegrity, now time.Time) error {
 	if node == nil {
 		return nil

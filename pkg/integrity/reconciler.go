@@ -22,41 +22,46 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// retrySoon is the wait after another writer got in first.
+// retrySoon is the requeue delay after a conflict.
 const retrySoon = 100 * time.Millisecond
 
-// NodeReconciler looks after each Node's NodeIntegrity. It needs only a Client.
+// NodeReconciler maintains the NodeIntegrity, the scanned label and the FilesIntact condition of each Node that a
+// FileIntegrity selects. Only Client is required.
 type NodeReconciler struct {
+	// Client reads and writes Nodes, NodeIntegrities and FileIntegrities.
 	Client client.Client
-	// Scheme, if set, gets Slipway's kinds from SetupWithManager, as the manager's does.
+	// Scheme is optional. SetupWithManager adds Slipway's kinds to it, and to the manager's scheme.
 	Scheme *runtime.Scheme
-	// Metrics may be nil, which counts nothing.
+	// Metrics receives the file integrity metrics. If it is nil, none are recorded.
 	Metrics *Metrics
 
-	// APIReader reads past any cache. If it is nil, that is the manager's, or Client where there is no manager.
+	// APIReader reads directly from the API server. It defaults to the manager's API reader, or to Client if there is
+	// no manager.
 	APIReader client.Reader
-	// Recorder gets the events. If it is nil, that is the manager's, or none.
+	// Recorder records events. It defaults to a recorder from the manager. With neither, no events are recorded.
 	Recorder record.EventRecorder
-	// Clock may be nil, which means the real one.
+	// Clock defaults to the real clock.
 	Clock clock.PassiveClock
 
-	// watching means that a watch gives the metrics each record, in order.
+	// watching is true when the NodeIntegrity watch updates the metrics, in event order, so that Reconcile must not.
 	watching bool
 }
 
-// A view is one node as it is stored. Each part is nil if there is none.
+// A view holds the stored objects for one node. A field is nil if its object does not exist.
 type view struct {
 	node   *corev1.Node
 	record *v1alpha1.NodeIntegrity
 	policy *v1alpha1.FileIntegrity
 }
 
-// Reconcile takes the name of a Node. It asks to be called again only while a hold or a last scan has a deadline.
+// Reconcile updates the NodeIntegrity, label and condition of the Node that req names. It requeues after a conflict,
+// and for the deadline of a hold or of the last scan before an update.
 func (r *NodeReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	now := r.now()
 	v, err := read(ctx, r.Client, req.Name)
 	if err == nil && r.APIReader != nil && !v.settled(now) {
-		// An older Node would look like another update, and earn a new baseline.
+		// Read from the API server before writing. A stale Node would look like another update, and cause a new
+		// baseline.
 		v, err = read(ctx, r.APIReader, req.Name)
 	}
 	if err != nil {
@@ -125,7 +130,8 @@ func oldest(policies []*v1alpha1.FileIntegrity) *v1alpha1.FileIntegrity {
 	})
 }
 
-// wanted is nil where there is to be no record. That of an earlier Node of this name goes first.
+// wanted returns the desired NodeIntegrity, or nil if there should be none, and the time at which to reconcile again.
+// A NodeIntegrity that belongs to an earlier Node of the same name is deleted first.
 func (v view) wanted(now time.Time) (wanted *v1alpha1.NodeIntegrity, next time.Time) {
 	if v.policy == nil || v.record != nil && !ownedBy(v.record, v.node) {
 		return nil, lo.Ternary(v.policy == nil, next, now.Add(retrySoon))
@@ -141,7 +147,8 @@ func (v view) wanted(now time.Time) (wanted *v1alpha1.NodeIntegrity, next time.T
 	return wanted, course{record: stored, spec: &wanted.Spec, node: status.ReadUpdateState(v.node), now: now, maxHold: v.policy.Spec.MaxHold.Duration}.steer()
 }
 
-// ownedBy also holds for a record that has lost its owner, as in a restore from a backup.
+// ownedBy reports whether the NodeIntegrity belongs to this Node. A NodeIntegrity with no owner, as after a restore
+// from a backup, also does.
 func ownedBy(record *v1alpha1.NodeIntegrity, node *corev1.Node) bool {
 	return lo.NoneBy(record.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "Node" && o.UID != node.UID })
 }
@@ -169,7 +176,8 @@ func (r *NodeReconciler) saveRecord(ctx context.Context, v view, wanted *v1alpha
 	return err
 }
 
-// announce comes after the write, so that a pass that is repeated says nothing twice.
+// announce records an event and a metric when a hold begins or ends. It is called after the write, so that a retried
+// reconcile does not report twice.
 func (r *NodeReconciler) announce(node *corev1.Node, before, after v1alpha1.NodeIntegritySpec) {
 	paused := func(s v1alpha1.NodeIntegritySpec) bool { return s.Hold != nil && !s.Hold.Expired }
 	switch {

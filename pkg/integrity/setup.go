@@ -25,17 +25,18 @@ import (
 const (
 	controllerName = "integrity"
 	workers        = 4
-	// gather is how long changes pile up before they are counted.
+	// gather is how long changes are batched before the FileIntegrities' counts are updated.
 	gather = time.Second
 )
 
-// AddNodeController runs a NodeReconciler with the manager's client. The metrics may be nil.
+// AddNodeController adds a [NodeReconciler] to the manager, using the manager's client. m may be nil.
 func AddNodeController(mgr manager.Manager, m *Metrics) error {
 	return (&NodeReconciler{Client: mgr.GetClient(), Scheme: mgr.GetScheme(), Metrics: m}).SetupWithManager(mgr)
 }
 
-// SetupWithManager runs the reconciler while the manager leads, and keeps the status of each FileIntegrity.
-// It caches both kinds, and Nodes. Its Metrics take the place of any that were registered before.
+// SetupWithManager adds the reconciler to the manager, where it runs on the leader only. The controller also updates
+// the status of each FileIntegrity. It caches FileIntegrities, NodeIntegrities and Nodes. r.Metrics replaces any
+// Metrics that was registered earlier.
 func (r *NodeReconciler) SetupWithManager(mgr manager.Manager) error {
 	switch {
 	case r.Client == nil:
@@ -73,20 +74,20 @@ func (r *NodeReconciler) SetupWithManager(mgr manager.Manager) error {
 		}))
 }
 
-// wake queues the node, and the key with no name, which stands for the counts.
+// wake enqueues the Node. It also enqueues the empty request, which updates the status of the FileIntegrities.
 func wake(q watches.Queue, node string) {
 	q.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: node}})
 	q.AddAfter(reconcile.Request{}, gather)
 }
 
-// onNode drops heartbeats.
+// onNode enqueues a changed Node, and ignores heartbeats.
 func onNode(_ context.Context, q watches.Queue, was, now *corev1.Node) {
 	if was == nil || now == nil || was.UID != now.UID || !maps.Equal(was.Labels, now.Labels) || status.ReadUpdateState(was) != status.ReadUpdateState(now) || conditionOf(was) != conditionOf(now) {
 		wake(q, cmp.Or(now, was).Name)
 	}
 }
 
-// onRecord drops a scan that found what the last one did.
+// onRecord updates the metrics and enqueues the Node. It does not enqueue after a scan with an unchanged result.
 func (r *NodeReconciler) onRecord(_ context.Context, q watches.Queue, was, now *v1alpha1.NodeIntegrity) {
 	r.Metrics.observe(cmp.Or(now, was).Name, now)
 	if was == nil || now == nil || was.UID != now.UID || was.Generation != now.Generation ||

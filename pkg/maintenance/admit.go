@@ -15,13 +15,14 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// admit waits for the budget. The caches may say to wait, but only the API server's own
-// list of requests can admit or fail one: the caches may lack the last admission.
+// admit admits the request once the budget has room for its Node. The cache is enough to decide that a request must
+// wait. Admitting or failing a request needs a list from the API server, because the cache may lack the latest
+// admission.
 func (p *pass) admit(ctx context.Context) (bool, error) {
 	if holds(p.request) {
 		return true, nil
 	}
-	// That drops what a dry run foresaw.
+	// Reset the status, to drop any results of a dry run.
 	was := p.request.Status
 	p.request.Status = v1alpha1.NodeMaintenanceStatus{
 		Phase: was.Phase, Conditions: was.Conditions, LastUpdate: was.LastUpdate, Arrival: cmp.Or(was.Arrival, p.request.ResourceVersion),
@@ -51,14 +52,15 @@ func (p *pass) admit(ctx context.Context) (bool, error) {
 	p.set(v1alpha1.ConditionAdmitted, v1alpha1.ConditionAdmitted, "the budget has room for the node")
 	p.wait(v1alpha1.ConditionAdmitted, "the node's lease is next")
 	if err := p.save(ctx); err != nil {
-		// Nothing may store this admission once the lock is gone.
+		// Discard the admission, so that it cannot be saved after the lock is released.
 		p.request = p.saved.DeepCopy()
 		return false, err
 	}
 	return true, nil
 }
 
-// consult judges the request by the requests that the reader has, its own Node as that has it, and the cache's other Nodes.
+// consult decides whether the request can be admitted. It reads the requests and this request's Node from reader, and
+// the other Nodes from the cache.
 func (p *pass) consult(ctx context.Context, reader client.Reader) (verdict, error) {
 	var requests v1alpha1.NodeMaintenanceList
 	var fleet corev1.NodeList

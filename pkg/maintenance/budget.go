@@ -17,12 +17,13 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Budget limits the nodes that may be unavailable, for any reason, when one more is admitted.
-// A limit is a number, or a percentage that is rounded down to no less than 1.
+// Budget limits how many Nodes may be unavailable, for any reason, after a NodeMaintenance is admitted. Each limit is
+// a number or a percentage. A percentage is rounded down, but to no less than 1.
 type Budget struct {
-	// Limit is for the whole fleet. Nil means 10%.
+	// Limit applies to all Nodes in the cluster. It defaults to 10%.
 	Limit *intstr.IntOrString
-	// PerLabel gives, for a label's key, the limit among the nodes that share a value of it.
+	// PerLabel maps a label key to a limit. The limit applies separately to each group of Nodes with the same value
+	// for that label, such as each zone.
 	PerLabel map[string]intstr.IntOrString
 }
 
@@ -47,7 +48,7 @@ func (b Budget) validate() error {
 	return err
 }
 
-// scale makes 1 of a limit that is not valid.
+// scale converts a limit to a number of Nodes, which is at least 1. An invalid limit gives 1.
 func scale(limit intstr.IntOrString, nodes int) int {
 	n, _ := intstr.GetScaledValueFromIntOrPercent(&limit, nodes, false)
 	return max(n, 1)
@@ -59,7 +60,7 @@ func ready(node *corev1.Node) bool {
 	})
 }
 
-// down reports whether the node takes no work, or is about to go.
+// down reports whether the Node cannot accept pods, or is about to be removed.
 func down(node *corev1.Node) bool {
 	return !ready(node) || node.Spec.Unschedulable || !node.DeletionTimestamp.IsZero() ||
 		metav1.HasAnnotation(node.ObjectMeta, v1alpha1.RestoredTaintsAnnotation) ||
@@ -70,21 +71,21 @@ func controlPlane(node *corev1.Node) bool {
 	return metav1.HasLabel(node.ObjectMeta, "node-role.kubernetes.io/control-plane") || metav1.HasLabel(node.ObjectMeta, "node-role.kubernetes.io/master")
 }
 
-// A group is the nodes that share a label's value. The zero group is the fleet.
+// A group is the set of Nodes with the same value for a label. The zero group is all Nodes.
 type group struct{ key, value string }
 
 type tally struct {
 	nodes, unavailable, taken int
-	// strays are unavailable for some other reason than maintenance.
+	// strays names the Nodes that are unavailable for a reason other than maintenance.
 	strays []string
 }
 
-// census counts unavailable nodes, as requests take more.
+// census counts the unavailable Nodes in each group. take updates the counts as requests are admitted.
 type census struct {
 	Budget
 	keys    []string
 	tallies map[group]*tally
-	// taken has the nodes that a request holds or is about to.
+	// taken holds the names of the Nodes whose request is admitted, or is about to be.
 	taken        map[string]bool
 	controlPlane []*corev1.Node
 }
@@ -125,11 +126,12 @@ func (c *census) unavailable(node *corev1.Node) bool {
 	return c.taken[node.Name] || down(node)
 }
 
-// refuse returns why the node may not be taken now, if it may not. The message has no count
-// that each admission would change, since every waiting request would then be written again.
+// refuse returns why the Node cannot enter maintenance now, or the zero verdict if it can. The message leaves out the
+// current counts. Otherwise each admission would cause a status write for every waiting request.
 func (c *census) refuse(node *corev1.Node) verdict {
 	for _, other := range lo.Ternary(controlPlane(node), c.controlPlane, nil) {
-		// A broken one may be repaired whatever state the others are in.
+		// A control-plane Node that is not Ready may be repaired even if others are down, unless one is under
+		// maintenance.
 		if other != node && (c.taken[other.Name] || down(other) && ready(node)) {
 			return verdict{reason: v1alpha1.ReasonControlPlane, message: fmt.Sprintf("control-plane node %s is unavailable, and only one may be at a time", other.Name)}
 		}
@@ -139,7 +141,8 @@ func (c *census) refuse(node *corev1.Node) verdict {
 		if g != (group{}) {
 			v, limit = verdict{reason: v1alpha1.ReasonLabelLimit, message: g.key + "=" + g.value}, c.PerLabel[g.key]
 		}
-		// A node that is down already makes no more unavailable. But it may recover, so requests alone stay within the limit too.
+		// A Node that is already down takes no more capacity away, so only admitted requests count against it. They
+		// must stay within the limit, because the Node may recover.
 		used, strays := t.unavailable, t.strays
 		if down(node) {
 			used, strays = t.taken, nil

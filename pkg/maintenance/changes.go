@@ -13,28 +13,29 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Each of these is set to "true", so that nothing else removes or repairs a node that is empty or off on purpose.
+// Annotations and a label that are set to "true" during maintenance. They stop other controllers from removing or
+// repairing a Node that is empty or powered off on purpose.
 const (
 	karpenterOptOut   = "karpenter.sh/do-not-disrupt"
 	autoscalerOptOut  = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	remediationOptOut = "remediation.medik8s.io/exclude-from-remediation"
 )
 
-// changes is what maintenance did to a Node. It is stored on that Node in the same write,
-// so neither can be there without the other. Later versions must read this form.
+// changes records what maintenance changed on a Node. It is stored in a Node annotation, in the same write as the
+// changes, so the two cannot get out of step. Later versions must be able to read this format.
 type changes struct {
 	Request string    `json:"request"`
 	UID     types.UID `json:"uid"`
 	Cordon  bool      `json:"cordon,omitempty"`
-	// Taints has the keys of NoSchedule taints.
+	// Taints holds the keys of the NoSchedule taints that were added.
 	Taints      []string `json:"taints,omitempty"`
 	Annotations replaced `json:"annotations,omitempty"`
 	Labels      replaced `json:"labels,omitempty"`
-	// UpdatesFiles is read by package update.
+	// UpdatesFiles tells the integrity controller and the scanner that files are about to change.
 	UpdatesFiles bool `json:"updatesFiles,omitempty"`
 }
 
-// replaced has what each key's value was before it became "true", or nil for none.
+// replaced maps each key to its value before it was set to "true". The value is nil if the key was absent.
 type replaced map[string]*string
 
 func (r replaced) set(values map[string]string, keys ...string) (replaced, map[string]string) {
@@ -59,7 +60,8 @@ func (r replaced) undo(values map[string]string) {
 	}
 }
 
-// changesOn takes a record that it cannot read for none, so that nothing is undone on its word.
+// changesOn reads the record from the Node's annotation. It treats an unreadable record as empty, so that nothing is
+// undone based on it.
 func changesOn(node *corev1.Node) (c changes) {
 	if json.Unmarshal([]byte(node.Annotations[v1alpha1.MaintenanceAnnotation]), &c) != nil {
 		return changes{}
@@ -67,12 +69,12 @@ func changesOn(node *corev1.Node) (c changes) {
 	return c
 }
 
-// takeOut makes, in memory, those changes that the Node lacks. It adds them to any that are
-// on record, also from a request that was removed by force, so that this one undoes them all.
+// takeOut cordons and taints the Node and sets the opt-outs, in memory. It adds what it changes to the existing
+// record, even if a force-deleted request left that record, so that this request undoes all of the changes.
 func takeOut(node *corev1.Node, request *v1alpha1.NodeMaintenance) {
 	c := changesOn(node)
 	if c.UID != request.UID && !taint.Has(node, taint.WithKey(v1alpha1.DrainTaintKey)) {
-		// Someone has ended that one by hand, so any cordon is theirs.
+		// Someone ended the earlier request by hand, so any remaining cordon is theirs.
 		c.Cordon, c.Taints = false, nil
 	}
 	c.Request, c.UID, c.UpdatesFiles = request.Name, request.UID, c.UpdatesFiles && c.UID == request.UID && request.Spec.UpdatesFiles
@@ -92,7 +94,7 @@ func (c changes) store(node *corev1.Node) {
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1alpha1.MaintenanceAnnotation, string(lo.Must(json.Marshal(c))))
 }
 
-// giveBack undoes, in memory, the changes that are on record for the request.
+// giveBack undoes, in memory, the changes that are recorded on the Node for this request.
 func giveBack(node *corev1.Node, request *v1alpha1.NodeMaintenance) {
 	c := changesOn(node)
 	if c.Request != request.Name || c.UID != request.UID {

@@ -22,7 +22,7 @@ func (p *pass) drain(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	// The counts and the start are stored before any pod leaves.
+	// Save the pod counts and the start time before any pod is evicted.
 	if status := &p.request.Status; status.DrainStartTime.IsZero() {
 		status.DrainStartTime = metav1.NewTime(p.now.Truncate(time.Second))
 		status.TotalPods, status.EvictionPods = len(all), lo.CountBy(all, drain.MustLeave)
@@ -32,7 +32,8 @@ func (p *pass) drain(ctx context.Context) (bool, error) {
 			return false, err
 		}
 	}
-	// Without the pause, a controller that pins its pods to this node would replace them in a tight loop.
+	// Wait before evicting a pod that was created after the cordon. Otherwise a controller that pins its pods to this
+	// Node would recreate them in a tight loop.
 	leaving := p.leaving(all)
 	due := lo.Reject(leaving, func(pod *corev1.Pod, _ int) bool {
 		return p.late(pod) && p.now.Sub(pod.CreationTimestamp.Time).Abs() < WaitDurationOnDrainError
@@ -62,13 +63,14 @@ func (p *pass) round(ctx context.Context, pods []*corev1.Pod, round drain.Round)
 	return round.Run(ctx, pods)
 }
 
-// late holds for a pod that was created after the cordon.
+// late reports whether the pod was created after the cordon.
 func (p *pass) late(pod *corev1.Pod) bool {
 	start := p.request.Status.DrainStartTime
 	return !start.IsZero() && start.Before(&pod.CreationTimestamp)
 }
 
-// leaving spares a late pod that tolerates the maintenance. It is meant to be there, as a debugging pod is, and would only come back.
+// leaving returns the pods that must leave the Node. It skips a pod that was created after the cordon and tolerates
+// the maintenance taints. Such a pod, like a debugging pod, is meant to be there, and would only be recreated.
 func (p *pass) leaving(all []*corev1.Pod) []*corev1.Pod {
 	return lo.Filter(all, func(pod *corev1.Pod, _ int) bool {
 		return drain.MustLeave(pod) && (!p.late(pod) || !lo.EveryBy(taints(), func(t corev1.Taint) bool {
@@ -89,7 +91,7 @@ func (p *pass) list(leaving []*corev1.Pod, blockers []v1alpha1.BlockingPod) {
 	}
 }
 
-// conclude sums up the pods that list has put in the status.
+// conclude sets the phase, the Drained condition and the requeue delay from the pods that list put in the status.
 func (p *pass) conclude(spared []*corev1.Pod) {
 	status := &p.request.Status
 	took := p.now.Sub(status.DrainStartTime.Time)
@@ -101,7 +103,7 @@ func (p *pass) conclude(spared []*corev1.Pod) {
 		}
 	case len(status.PendingPods) > 0:
 		p.wait(v1alpha1.ReasonDraining, fmt.Sprintf("pods that are yet to end: %d", len(status.PendingPods)))
-		// Most pods end within seconds, and some take an hour.
+		// Poll quickly at first, then more slowly: most pods terminate within seconds, but some take an hour.
 		p.requeue = min(max(took/4, time.Second), WaitDurationOnDrainError)
 	default:
 		status.Phase, p.requeue = v1alpha1.MaintenanceSucceeded, steadyInterval
@@ -137,8 +139,9 @@ func (p *pass) pastDeadline(then v1alpha1.DeadlineAction) bool {
 		!start.IsZero() && p.now.Sub(start.Time) >= deadline.After.Duration
 }
 
-// checkDeadline fails a drain that has not finished in time. It spares one that has finished
-// while no controller looked, and a node that has once been drained: work on it may have begun.
+// checkDeadline fails a request whose drain has not finished in time. It does not fail a drain that finished while the
+// controller was not running. Nor does it fail a request whose Node was drained once, because work on the machine may
+// have begun.
 func (p *pass) checkDeadline(ctx context.Context) (bool, error) {
 	status := &p.request.Status
 	if !status.DrainEndTime.IsZero() || !p.pastDeadline(v1alpha1.DeadlineFail) {

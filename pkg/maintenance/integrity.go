@@ -14,8 +14,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// awaitsHold is for a node that is empty. It says on the Node that files are about to change, and
-// reports whether scans have yet to be held off. Work that began before that would raise an alarm.
+// awaitsHold records on a drained Node that its files are about to change, and reports whether its scans still have to
+// be paused. Changing files before the scans are paused would raise an alarm.
 func (p *pass) awaitsHold(ctx context.Context) (bool, error) {
 	node, _, err := p.editNode(ctx, p.node, func(n *corev1.Node, request *v1alpha1.NodeMaintenance) {
 		if c := changesOn(n); c.UID == request.UID && !c.UpdatesFiles {

@@ -13,7 +13,9 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// holdLease lets the pass touch the node only if the lease is ours, or was when a drained node's was last read.
+// holdLease acquires or renews the Node's Lease, and lets the reconcile continue only if this controller holds it. If
+// the Node is already drained, the reconcile also continues after a Lease error, unless the Lease was last seen with
+// another holder.
 func (p *pass) holdLease(ctx context.Context) (bool, error) {
 	status, locker := &p.request.Status, p.locker()
 	err := locker.Hold(ctx, p.node, p.now)
@@ -25,14 +27,14 @@ func (p *pass) holdLease(ctx context.Context) (bool, error) {
 	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || ctx.Err() != nil:
 		return false, err
 	case taken:
-		// The node stays as it is. The holder may count on the cordon that it found.
+		// Leave the Node as it is. The other holder may rely on the cordon that it found.
 		status.ErrorOnLeaseCount = 0
 		p.wait(v1alpha1.ReasonLeaseTaken, err.Error())
 		if p.set(v1alpha1.ConditionLeaseHeld, v1alpha1.ReasonLeaseTaken, err.Error()) {
 			p.announce(corev1.EventTypeWarning, v1alpha1.ReasonLeaseTaken, err.Error())
 		}
 	default:
-		// Someone may have their hands in a drained machine, so it is kept out of service regardless.
+		// Someone may be working on a drained machine, so keep it out of service despite the error.
 		if p.countLeaseError(err); !status.DrainEndTime.IsZero() && p.state() != v1alpha1.ReasonLeaseTaken {
 			p.leaseErr = err
 			return true, nil
@@ -59,7 +61,8 @@ func (p *pass) countLeaseError(err error) {
 	}
 }
 
-// releaseLease leaves a lease that keeps failing to expire, so that it cannot hold the request for ever.
+// releaseLease releases the Node's Lease. After repeated errors it leaves the Lease to expire, so that the Lease
+// cannot block the request's deletion indefinitely.
 func (p *pass) releaseLease(ctx context.Context) (bool, error) {
 	if !holds(p.request) {
 		return true, nil

@@ -12,12 +12,12 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// meters is nil, and counts nothing, for a reconciler that no manager runs.
+// meters holds the Prometheus metrics. It is nil if the reconciler has no manager, and then records nothing.
 type meters struct {
 	requests, blocked *prometheus.GaugeVec
 	pods              *prometheus.CounterVec
 	drains            prometheus.Histogram
-	// shown has the node and phase in each request's series.
+	// shown maps each request's name to the node and phase labels of its current series.
 	shown sync.Map
 }
 
@@ -43,7 +43,7 @@ func (m *meters) set(request *v1alpha1.NodeMaintenance) {
 	if m == nil || request.Spec.DryRun || request.Status.Phase == "" {
 		return
 	}
-	// A series that stays is not deleted first: a scrape that missed it would restart an alert's wait.
+	// Delete the series only if its labels change. A scrape that missed it would restart an alert's "for" duration.
 	now := [2]string{nodeName(request), string(request.Status.Phase)}
 	if was, _ := m.shown.Load(request.Name); was != now {
 		m.forget(request.Name)

@@ -13,7 +13,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// editNode leaves alone a Node whose termination begins meanwhile: an uncordon would send pods to it.
+// editNode applies change to the Node and patches it. It does not change a Node that is being deleted, because
+// uncordoning that Node would send pods to it.
 func (p *pass) editNode(ctx context.Context, node *corev1.Node, change func(*corev1.Node, *v1alpha1.NodeMaintenance)) (*corev1.Node, bool, error) {
 	return taint.Editor{Writer: p.Client, Reader: p.live(), Ledger: &p.ledger}.Edit(ctx, node, func(n *corev1.Node) {
 		if n.DeletionTimestamp.IsZero() {
@@ -22,7 +23,8 @@ func (p *pass) editNode(ctx context.Context, node *corev1.Node, change func(*cor
 	})
 }
 
-// cordon sets the opt-outs, the taints and the cordon in one write, and sets again whatever someone has taken off.
+// cordon sets the opt-outs, the taints and the cordon in one write. It also restores any of them that someone has
+// removed.
 func (p *pass) cordon(ctx context.Context) (bool, error) {
 	again := changesOn(p.node).Request == p.request.Name && changesOn(p.node).UID == p.request.UID
 	node, wrote, err := p.editNode(ctx, p.node, takeOut)

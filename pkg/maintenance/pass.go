@@ -16,32 +16,32 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// A pass is one attempt to advance one version of a request.
+// A pass holds the state of one reconcile of a NodeMaintenance.
 type pass struct {
 	*NodeMaintenanceReconciler
-	// saved is the request as the server last gave it. request is the copy that steps edit.
+	// saved is the request as the API server last returned it. request is the copy that the steps edit.
 	saved, request *v1alpha1.NodeMaintenance
 	// node is set by findNode.
 	node *corev1.Node
 	now  time.Time
-	// leaseErr is a failure of the lease that the pass has gone on from.
+	// leaseErr is a Lease error that did not stop this reconcile.
 	leaseErr error
 
-	// effects wait for the next successful save.
+	// effects record events and metrics. They run after the next successful save.
 	effects []func()
 	requeue time.Duration
 }
 
-// A step reports whether the request may go on to the next.
+// A step is one stage of a reconcile. It reports whether the next step may run.
 type step func(context.Context) (done bool, err error)
 
-// holds reports whether the request has been admitted, and has not given its node back.
+// holds reports whether the request has been admitted, and has not yet returned its Node to service.
 func holds(request *v1alpha1.NodeMaintenance) bool {
 	return controllerutil.ContainsFinalizer(request, v1alpha1.MaintenanceFinalizer) &&
 		meta.IsStatusConditionTrue(request.Status.Conditions, v1alpha1.ConditionAdmitted)
 }
 
-// over reports whether all that is left is to give the node back.
+// over reports whether the request is deleted or failed, so that it only remains to return the Node to service.
 func over(request *v1alpha1.NodeMaintenance) bool {
 	return !request.DeletionTimestamp.IsZero() || request.Status.Phase == v1alpha1.MaintenanceFailed
 }
@@ -52,7 +52,7 @@ func (p *pass) run(ctx context.Context) error {
 	case p.request.Spec.DryRun:
 		return p.take(ctx, p.preview)
 	default:
-		// A failure is stored before the node is given back, or a restart would take the node again.
+		// Save a failure before restoring the Node. Otherwise a restarted controller would cordon the Node again.
 		if err := p.take(ctx, p.admit, p.findNode, p.holdLease, p.checkDeadline, p.cordon, p.drain); err != nil || !over(p.saved) {
 			return err
 		}
@@ -63,7 +63,7 @@ func (p *pass) run(ctx context.Context) error {
 	return p.take(ctx, p.restoreNode, p.releaseLease, p.dropFinalizer)
 }
 
-// take goes through the steps until one has to wait, and saves the status.
+// take runs the steps until one has to wait or fails, and then saves the status.
 func (p *pass) take(ctx context.Context, steps ...step) (err error) {
 	for _, next := range steps {
 		var done bool
@@ -80,8 +80,8 @@ func (p *pass) take(ctx context.Context, steps ...step) (err error) {
 	return cmp.Or(err, client.IgnoreNotFound(p.save(ctx)))
 }
 
-// readNode returns nil unless the Node that was admitted is still there to be worked on.
-// It passes the cache by, which may not show yet what we did to that Node.
+// readNode returns the Node that the request was admitted for, or nil if that Node is gone, replaced or being deleted.
+// It bypasses the cache, which may not show this controller's last write to the Node.
 func (p *pass) readNode(ctx context.Context) (*corev1.Node, error) {
 	node := &corev1.Node{}
 	switch err := p.live().Get(ctx, client.ObjectKey{Name: p.request.Spec.NodeName}, node); {

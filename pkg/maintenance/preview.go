@@ -14,7 +14,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// preview says what would hold the request up if it began now. It writes only the request's status.
+// preview does a dry run: it reports what would block the request if it started now. It writes only the request's
+// status.
 func (p *pass) preview(ctx context.Context) (bool, error) {
 	v, err := p.consult(ctx, p.Client)
 	if err != nil {

@@ -13,22 +13,22 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// A verdict with no reason admits the request to the node.
+// A verdict is the result of checking a request for admission. An empty reason means that it is admitted.
 type verdict struct {
 	reason, message string
-	// final means that the request can never run.
+	// final is true if the request can never be admitted, and must fail.
 	final bool
 	node  *corev1.Node
 }
 
-// byArrival goes by resourceVersions, since a creation time has only whole seconds.
+// byArrival orders requests by resourceVersion, because creation timestamps have a resolution of only one second.
 func byArrival(a, b *v1alpha1.NodeMaintenance) int {
 	order, _ := resourceversion.CompareResourceVersion(cmp.Or(a.Status.Arrival, a.ResourceVersion), cmp.Or(b.Status.Arrival, b.ResourceVersion))
 	return cmp.Or(order, cmp.Compare(a.Name, b.Name))
 }
 
-// judge decides on a request that holds no node. Those that came earlier take their
-// room first, admitted yet or not. One that has to wait keeps no other from going ahead.
+// judge decides whether a waiting request can be admitted. Earlier requests get their share of the budget first, even
+// if they have not been admitted yet. An earlier request that has to wait does not block later ones.
 func judge(request *v1alpha1.NodeMaintenance, all []*v1alpha1.NodeMaintenance, nodes []*corev1.Node, budget Budget) verdict {
 	q := newQueue(lo.Reject(all, func(other *v1alpha1.NodeMaintenance, _ int) bool { return other.Name == request.Name }), nodes, budget)
 	for _, other := range q.waiting {
@@ -39,7 +39,7 @@ func judge(request *v1alpha1.NodeMaintenance, all []*v1alpha1.NodeMaintenance, n
 	return q.serve(request)
 }
 
-// outdated returns the waiting requests whose status does not have their verdict.
+// outdated returns the waiting requests whose Admitted condition differs from their current verdict.
 func outdated(all []*v1alpha1.NodeMaintenance, nodes []*corev1.Node, budget Budget) []*v1alpha1.NodeMaintenance {
 	q := newQueue(all, nodes, budget)
 	return lo.Filter(q.waiting, func(request *v1alpha1.NodeMaintenance, _ int) bool {
@@ -59,7 +59,7 @@ func nodeName(request *v1alpha1.NodeMaintenance) string {
 type queue struct {
 	*census
 	nodes map[string]*corev1.Node
-	// owners has the request that holds each node, or is next to.
+	// owners maps a Node's name to the request that is admitted for it, or is next in line.
 	owners map[string]*v1alpha1.NodeMaintenance
 	// waiting is in the order of arrival.
 	waiting []*v1alpha1.NodeMaintenance

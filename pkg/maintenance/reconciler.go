@@ -1,6 +1,6 @@
-// Package maintenance carries out NodeMaintenance requests. Within a fleet-wide budget
-// it takes a node's lease, cordons the node and drains it. When the request is
-// deleted, it undoes what it did and nothing else.
+// Package maintenance is the controller for NodeMaintenance requests. When the limits on unavailable Nodes allow it,
+// the controller acquires the Node's Lease, cordons the Node and drains it. When the request is deleted, the
+// controller undoes its own changes to the Node, and no others.
 package maintenance
 
 import (
@@ -26,55 +26,60 @@ import (
 )
 
 const (
-	// LeaseDuration is the term of a node's lease. It is renewed every five minutes.
+	// LeaseDuration is the duration of a Node's maintenance Lease. The Lease is renewed every five minutes.
 	LeaseDuration = time.Hour
-	// LeaseHolderIdentity is the default holder of that lease.
+	// LeaseHolderIdentity is the default holderIdentity of the maintenance Leases.
 	LeaseHolderIdentity = "node-maintenance"
-	// LeaseNamespaceDefault is its default namespace.
+	// LeaseNamespaceDefault is the default namespace of the maintenance Leases.
 	LeaseNamespaceDefault = "node-maintenance"
-	// MaxAllowedErrorToUpdateOwnedLease is how many failures in a row a drain outlasts. A drained node is kept through any number.
+	// MaxAllowedErrorToUpdateOwnedLease is the number of consecutive Lease errors that a running drain tolerates. One
+	// more fails the request. A Node that is already drained stays in maintenance after any number of errors.
 	MaxAllowedErrorToUpdateOwnedLease = 3
-	// DrainerTimeout bounds one round of evictions. No round waits for pods to end.
+	// DrainerTimeout is the timeout for one round of evictions. A round does not wait for pods to terminate.
 	DrainerTimeout = 30 * time.Second
-	// WaitDurationOnDrainError is the time until the next round, or the next try at the lease.
+	// WaitDurationOnDrainError is the requeue delay after a blocked round of evictions, or a failure to get the Lease.
 	WaitDurationOnDrainError = 5 * time.Second
 
-	// steadyInterval is the time between looks at a drained node's pods and lease, and between dry runs.
+	// steadyInterval is the requeue delay for a drained Node, a request that waits for admission, and a dry run.
 	steadyInterval = 30 * time.Second
-	// conflictRetry is the wait after another writer got in first.
+	// conflictRetry is the requeue delay after a conflict.
 	conflictRetry = 100 * time.Millisecond
 )
 
-// NodeMaintenanceReconciler runs NodeMaintenances. Only Client is required. A cluster
-// may have one at work, since the budget is kept under its lock. Do not copy it.
+// NodeMaintenanceReconciler reconciles NodeMaintenances. Only Client is required.
+//
+// Run only one active reconciler per cluster, because it enforces the budget with an in-memory lock. It must not be
+// copied after first use.
 type NodeMaintenanceReconciler struct {
 	client.Client
-	// Scheme, if set, gets Slipway's kinds from SetupWithManager, as the manager's does.
+	// Scheme is optional. SetupWithManager adds Slipway's kinds to it, and to the manager's scheme.
 	Scheme *runtime.Scheme
 
-	// Budget limits how many nodes may be unavailable.
+	// Budget limits how many Nodes may be unavailable. The zero value allows 10% of all Nodes.
 	Budget Budget
-	// LeaseNamespace is LeaseNamespaceDefault if empty. It is created if it is missing.
+	// LeaseNamespace is the namespace of the Leases. It defaults to LeaseNamespaceDefault, and is created if it does
+	// not exist.
 	LeaseNamespace string
-	// LeaseNamePrefix goes before the node's name.
+	// LeaseNamePrefix is put before a Node's name to form the name of its Lease. It is empty by default.
 	LeaseNamePrefix string
-	// LeaseHolder is LeaseHolderIdentity if empty.
+	// LeaseHolder is the holderIdentity that is written to the Leases. It defaults to LeaseHolderIdentity.
 	LeaseHolder string
 
-	// APIReader reads past any cache. If it is nil, that is the manager's, or Client where there is no manager.
+	// APIReader reads directly from the API server. It defaults to the manager's API reader, or to Client if there is
+	// no manager.
 	APIReader client.Reader
-	// Recorder gets the events. If it is nil, that is the manager's, or none.
+	// Recorder records events. It defaults to a recorder from the manager. With neither, no events are recorded.
 	Recorder record.EventRecorder
-	// Clock may be nil, which means the real one.
+	// Clock defaults to the real clock.
 	Clock clock.PassiveClock
 
 	ledger guarded.Ledger
 	meters *meters
-	// admitting is held from the count of unavailable nodes until the admission is stored.
+	// admitting serializes admissions. It is held from counting the unavailable Nodes until the admission is saved.
 	admitting sync.Mutex
 }
 
-// Validate returns what is wrong with the settings, as SetupWithManager would.
+// Validate returns an error if the Lease settings or the Budget are invalid. SetupWithManager also calls it.
 func (r *NodeMaintenanceReconciler) Validate() error {
 	locker := r.locker()
 	if problems := validation.IsDNS1123Label(locker.Namespace); len(problems) > 0 {
@@ -89,7 +94,8 @@ func (r *NodeMaintenanceReconciler) Validate() error {
 	return r.Budget.validate()
 }
 
-// Reconcile takes one request as far as it can go now. It waits for nothing but the API server.
+// Reconcile runs every step that the NodeMaintenance is ready for. It never waits for a pod or a Lease, and requeues
+// instead.
 func (r *NodeMaintenanceReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	request, err := r.read(ctx, req.Name)
 	if apierrors.IsNotFound(err) {
@@ -111,7 +117,8 @@ func (r *NodeMaintenanceReconciler) Reconcile(ctx context.Context, req reconcile
 	return reconcile.Result{RequeueAfter: p.requeue}, nil
 }
 
-// read trusts the cache only for a request that holds no node, on which every write is guarded.
+// read returns the request. It reads an admitted or stale request from the API server. The cache is enough for any
+// other request, because every write for it is conditional on its resourceVersion.
 func (r *NodeMaintenanceReconciler) read(ctx context.Context, name string) (*v1alpha1.NodeMaintenance, error) {
 	request := &v1alpha1.NodeMaintenance{}
 	err := r.Get(ctx, client.ObjectKey{Name: name}, request)

@@ -26,14 +26,14 @@ import (
 
 const (
 	workers = 16
-	// gather is how long changes to the fleet pile up before the queue of requests is gone through.
+	// gather is how long changes to Nodes and requests are batched before the waiting requests are checked again.
 	gather = 250 * time.Millisecond
 )
 
 type workQueue = watches.Queue
 
-// SetupWithManager runs the reconciler while the manager leads. It caches
-// NodeMaintenances and Nodes. Pods, budgets and leases are read when they are needed.
+// SetupWithManager adds the reconciler to the manager, where it runs on the leader only. It caches NodeMaintenances
+// and Nodes. Pods, PodDisruptionBudgets and Leases are read from the API server when needed.
 func (r *NodeMaintenanceReconciler) SetupWithManager(mgr manager.Manager) (err error) {
 	if r.Client == nil {
 		return errors.New("the maintenance reconciler needs a Client")
@@ -70,7 +70,7 @@ func (r *NodeMaintenanceReconciler) SetupWithManager(mgr manager.Manager) (err e
 		}))
 }
 
-// waker turns changes into work. The key with no name stands for a sweep.
+// waker maps watch events to reconcile requests. A request with an empty name triggers a sweep.
 type waker struct {
 	cache  client.Reader
 	budget Budget
@@ -81,7 +81,8 @@ func keyOf(request *v1alpha1.NodeMaintenance) reconcile.Request {
 	return reconcile.Request{NamespacedName: client.ObjectKeyFromObject(request)}
 }
 
-// onRequest drops our own notes in the status, which would otherwise use up the lease's allowance of errors at once.
+// onRequest enqueues a changed NodeMaintenance. It ignores the controller's own status updates. Otherwise each Lease
+// error would trigger an immediate retry, and use up MaxAllowedErrorToUpdateOwnedLease at once.
 func (w *waker) onRequest(_ context.Context, q workQueue, was, now *v1alpha1.NodeMaintenance) {
 	edited := was == nil || now == nil || was.UID != now.UID || was.Generation != now.Generation
 	if edited || over(was) != over(now) {
@@ -92,7 +93,8 @@ func (w *waker) onRequest(_ context.Context, q workQueue, was, now *v1alpha1.Nod
 	}
 }
 
-// onNode drops heartbeats.
+// onNode enqueues the requests for a changed Node, and a sweep if the change affects the budget. It ignores
+// heartbeats.
 func (w *waker) onNode(ctx context.Context, q workQueue, was, now *corev1.Node) {
 	fleet := was == nil || now == nil || was.UID != now.UID || down(was) != down(now) || ready(was) != ready(now) ||
 		!maps.Equal(was.Labels, now.Labels) || was.DeletionTimestamp.IsZero() != now.DeletionTimestamp.IsZero()
@@ -112,7 +114,7 @@ func (w *waker) onNode(ctx context.Context, q workQueue, was, now *corev1.Node) 
 	}
 }
 
-// sweep goes through the waiting requests once, and wakes those for which something has changed.
+// sweep checks all waiting requests, and enqueues those whose verdict has changed.
 func (w *waker) sweep(ctx context.Context) error {
 	var requests v1alpha1.NodeMaintenanceList
 	var nodes corev1.NodeList

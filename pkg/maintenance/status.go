@@ -21,14 +21,15 @@ import (
 
 const maxMessageBytes = 1024
 
-// set makes a condition True if the reason is its type, and otherwise False. It reports whether the reason is new.
+// set sets a condition to True if reason equals the condition's type, and otherwise to False. It reports whether the
+// reason changed.
 func (p *pass) set(condition, reason, message string) (changed bool) {
 	conditions, status := &p.request.Status.Conditions, metav1.ConditionFalse
 	if reason == condition {
 		status = metav1.ConditionTrue
 	}
 	was := meta.FindStatusCondition(*conditions, condition)
-	// The time is since when it has had this reason, so that each wait shows its age.
+	// Reset lastTransitionTime whenever the reason changes, so that it shows how long the current wait has lasted.
 	if changed = was == nil || was.Reason != reason; changed && was != nil {
 		was.LastTransitionTime = metav1.NewTime(p.now)
 	}
@@ -39,12 +40,12 @@ func (p *pass) set(condition, reason, message string) (changed bool) {
 	return changed
 }
 
-// state is the reason of the Drained condition.
+// state returns the reason of the Drained condition.
 func (p *pass) state() string {
 	return lo.FromPtr(meta.FindStatusCondition(p.request.Status.Conditions, v1alpha1.ConditionDrained)).Reason
 }
 
-// wait says what the request waits for, and reports whether that is new.
+// wait records in the Drained condition what the request is waiting for, and reports whether the reason changed.
 func (p *pass) wait(reason, message string) (changed bool) {
 	status := &p.request.Status
 	status.Phase = v1alpha1.MaintenanceRunning
@@ -64,7 +65,8 @@ func (p *pass) fail(reason, message string) {
 	p.announce(corev1.EventTypeWarning, "FailedMaintenance", message)
 }
 
-// announce gives the request an event once its status is stored, so that a pass that is repeated says nothing twice.
+// announce records an event on the request after its status is saved, so that a retried reconcile does not report
+// twice.
 func (p *pass) announce(kind, reason, message string) {
 	p.effects = append(p.effects, func() { p.event(p.saved, kind, reason, message) })
 }
@@ -81,7 +83,7 @@ func (p *pass) save(ctx context.Context) error {
 		edited := p.saved.DeepCopy()
 		p.request.Status.DeepCopyInto(&edited.Status)
 		edited.Status.LastUpdate, edited.Status.Phase = metav1.NewTime(p.now), cmp.Or(edited.Status.Phase, v1alpha1.MaintenancePending)
-		// An update, since a patch would leave out a count of zero.
+		// Use Update, because a patch would omit counts that are zero.
 		if err := p.Status().Update(ctx, edited); err != nil {
 			return fmt.Errorf("saving the status of nodemaintenance %s: %w", edited.Name, err)
 		}
@@ -98,7 +100,7 @@ func (p *pass) save(ctx context.Context) error {
 	return nil
 }
 
-// editFinalizer stores what controllerutil's AddFinalizer or RemoveFinalizer does.
+// editFinalizer applies edit, which is controllerutil.AddFinalizer or RemoveFinalizer, and patches the request.
 func (p *pass) editFinalizer(ctx context.Context, edit func(client.Object, string) bool) error {
 	edited := p.saved.DeepCopy()
 	if !edit(edited, v1alpha1.MaintenanceFinalizer) {

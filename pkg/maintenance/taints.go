@@ -15,13 +15,16 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// The taints of a node under maintenance, for callers to read. Changing them changes nothing.
+// The taints of a Node under maintenance, for callers to read. Modifying these variables does not affect this package.
 //
 //nolint:gochecknoglobals // Go has no constant structs, and this package does not read them.
 var (
+	// NodeUnschedulableTaint is node.kubernetes.io/unschedulable:NoSchedule.
 	NodeUnschedulableTaint = &taints()[0]
-	KubevirtDrainTaint     = &taints()[1]
-	MaintenanceTaints      = taints()
+	// KubevirtDrainTaint is kubevirt.io/drain:NoSchedule.
+	KubevirtDrainTaint = &taints()[1]
+	// MaintenanceTaints holds both taints.
+	MaintenanceTaints = taints()
 )
 
 func taints() []corev1.Taint {
@@ -31,8 +34,9 @@ func taints() []corev1.Taint {
 	}
 }
 
-// AddOrRemoveTaint adds the maintenance taints to the Node as it now is, or removes them whoever
-// added them. It keeps every other taint, also one that is added meanwhile, and does not change node.
+// AddOrRemoveTaint adds the [MaintenanceTaints] to the Node if add is true. Otherwise it removes them, whoever added
+// them. It patches the latest version of the Node, and keeps all other taints, including any that are added
+// concurrently. It does not modify the node argument.
 func AddOrRemoveTaint(clientset kubernetes.Interface, node *corev1.Node, add bool) error {
 	ctx, cancel := context.WithTimeout(context.Background(), DrainerTimeout)
 	defer cancel()

@@ -26,7 +26,8 @@ func claimLabels(set *v1alpha1.NodeSet, ordinal int) labels.Set {
 	return labels.Set{v1alpha1.NodeSetLabel: set.Name, appsv1.PodIndexLabel: strconv.Itoa(ordinal)}
 }
 
-// claimOwners has the garbage collector carry out the retention policy. The member may be nil.
+// claimOwners returns the owner references that make the garbage collector apply the retention policy to a
+// PersistentVolumeClaim. m may be nil.
 func claimOwners(set *v1alpha1.NodeSet, m *member) []metav1.OwnerReference {
 	switch policy := set.Spec.PersistentVolumeClaimRetentionPolicy; {
 	case policy.WhenScaled == v1alpha1.DeleteClaim && m != nil && m.cause == v1alpha1.CauseScaleIn:
@@ -41,7 +42,8 @@ func isPod(owner metav1.OwnerReference) bool {
 	return owner.Kind == "Pod" && owner.APIVersion == "v1"
 }
 
-// retainClaims comes before any pod is deleted. It touches only claims that the set has made.
+// retainClaims updates the owner references of the PersistentVolumeClaims that the NodeSet created, to match the
+// retention policy. It must run before any pod is deleted.
 func (p *pass) retainClaims(ctx context.Context) error {
 	if daemon(p.set) || p.flaw != nil {
 		return nil
@@ -64,7 +66,8 @@ func (p *pass) retainClaims(ctx context.Context) error {
 			continue
 		}
 		if slices.ContainsFunc(edited.OwnerReferences, isSet) && !slices.ContainsFunc(claim.OwnerReferences, isSet) {
-			// The claim may have been orphaned on purpose, and would go with the set after all.
+			// The PersistentVolumeClaim may have been orphaned on purpose. Adopting it would delete it with the
+			// NodeSet.
 			if p.deleting() {
 				continue
 			}
@@ -79,7 +82,8 @@ func (p *pass) retainClaims(ctx context.Context) error {
 	return err
 }
 
-// dropClaims is for an ordinal that is scaled in while it has no pod to take its claims along.
+// dropClaims applies the whenScaled policy to a scaled-in ordinal that has no pod. With no pod to own the
+// PersistentVolumeClaims, the garbage collector cannot delete them.
 func (p *pass) dropClaims(ctx context.Context, ordinal int) error {
 	if p.set.Spec.PersistentVolumeClaimRetentionPolicy.WhenScaled != v1alpha1.DeleteClaim {
 		return nil
@@ -101,7 +105,8 @@ func (p *pass) listClaims(ctx context.Context, from client.Reader, having labels
 	return lo.ToSlicePtr(list.Items), nil
 }
 
-// provideClaims makes those that the pod will need. It returns the name of one that has to go first, if there is one.
+// provideClaims creates the PersistentVolumeClaims that a new pod needs. If an old PersistentVolumeClaim must finish
+// being deleted first, it returns that name.
 func (p *pass) provideClaims(ctx context.Context, at place) (doomed string, err error) {
 	for _, template := range p.set.Spec.VolumeClaimTemplates {
 		name := claimName(template.Name, podName(p.set, at))

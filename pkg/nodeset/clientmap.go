@@ -18,7 +18,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// ClientMap holds each set's connection to slurmrestd. The reconciler fills it from the sets' specs.
+// ClientMap holds each NodeSet's HTTP client for slurmrestd. The reconciler creates the clients from spec.slurm.
 type ClientMap struct {
 	mu    sync.Mutex
 	bySet map[client.ObjectKey]connection
@@ -29,12 +29,13 @@ type connection struct {
 	http        *http.Client
 }
 
-// NewClientMap returns an empty one.
+// NewClientMap returns an empty ClientMap.
 func NewClientMap() *ClientMap {
 	return &ClientMap{}
 }
 
-// clientFor reads the Secrets each time, so that a new token counts at once.
+// clientFor returns the NodeSet's Slurm client. It reads the Secrets on every call, so that a new token takes effect
+// immediately.
 func (c *ClientMap) clientFor(ctx context.Context, secrets client.Reader, set *v1alpha1.NodeSet) (slurm.Client, error) {
 	if c == nil {
 		return slurm.Client{}, errors.New("the reconciler was given no ClientMap")
@@ -54,7 +55,7 @@ func (c *ClientMap) clientFor(ctx context.Context, secrets client.Reader, set *v
 	if err != nil {
 		return slurm.Client{}, fmt.Errorf("spec.slurm.caSecret: %w", err)
 	}
-	// People store what "scontrol token" prints.
+	// Accept the output of "scontrol token" as it is, with its prefix.
 	jwt := strings.TrimPrefix(string(token), "SLURM_JWT=")
 	return slurm.Client{HTTP: transport, URL: endpoint.URL, Version: endpoint.Version, Token: jwt}, nil
 }

@@ -13,11 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// claimPoll is the time between looks at a claim that has to go before its ordinal gets a new one.
+// claimPoll is the requeue delay while an ordinal waits for its old PersistentVolumeClaim to be deleted.
 const claimPoll = 2 * time.Second
 
-// create fills the vacant places in batches that double. A batch in which every creation fails is the
-// last, so a template or quota that refuses all pods costs one request. What bars one place bars no other.
+// create creates the missing pods in batches that double in size. It stops after a batch in which every creation
+// fails, so a template or quota that rejects all pods costs only one request. A failure on one Node or ordinal does
+// not block the others.
 func (p *pass) create(ctx context.Context) error {
 	vacant, made := p.plan.vacant, 0
 	for size := 1; len(vacant) > 0 && made < burst; size *= 2 {
@@ -61,7 +62,7 @@ func (p *pass) fill(ctx context.Context, at place) creation {
 	pod := newPod(p.set, p.revision, at)
 	err := p.Create(ctx, pod)
 	if apierrors.IsAlreadyExists(err) {
-		// It may be from a creation whose reply was lost.
+		// The existing pod may be from an earlier Create whose response was lost.
 		key := client.ObjectKeyFromObject(pod)
 		pod = &corev1.Pod{}
 		if err = overtaken(p.live().Get(ctx, key, pod)); err == nil && !metav1.IsControlledBy(pod, p.set) {

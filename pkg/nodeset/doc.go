@@ -1,6 +1,6 @@
-// Package nodeset runs NodeSets: pods that are Slurm's workers, numbered or one on each node.
+// Package nodeset is the controller for NodeSets. A NodeSet runs Slurm workers as pods, either numbered like a
+// StatefulSet's or one per Node like a DaemonSet's.
 //
-// Where a set names a slurmrestd, no pod is deleted, and none can be evicted,
-// until Slurm has confirmed that its node is drained and runs no job.
-// A set that names none is an ordinary workload.
+// If a NodeSet has spec.slurm, its pods are not deleted and cannot be evicted until Slurm confirms that their Slurm
+// nodes are drained and run no job. Without spec.slurm, a NodeSet behaves like an ordinary workload.
 package nodeset

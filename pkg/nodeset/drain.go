@@ -16,12 +16,12 @@ import (
 )
 
 const (
-	// registrationGrace is how long a slurmd that Slurm does not list may still be about to appear.
+	// registrationGrace is how long after its start a slurmd that Slurm does not list is still expected to register.
 	registrationGrace = 30 * time.Second
 	shownJobs         = 8
 )
 
-// progress says how far the drain of a member that is to leave has come.
+// progress returns the drain status of a pod that is going to be removed.
 func progress(m *member, view *slurmView, now time.Time) v1alpha1.SlurmDrain {
 	drain := v1alpha1.SlurmDrain{Pod: m.pod.Name, SlurmNode: slurmName(m.pod), Cause: m.cause, Since: shield.Drain(m.pod).Since}
 	if drain.Since.IsZero() {
@@ -36,7 +36,7 @@ func progress(m *member, view *slurmView, now time.Time) v1alpha1.SlurmDrain {
 	case view.silent():
 		drain.WaitsFor = v1alpha1.WaitsForSlurm
 	case m.worker == nil:
-		// On the host's network a pod's hostname is only a guess, so Slurm may know it by another.
+		// With hostNetwork, the pod's hostname is only a guess, so Slurm may list the pod under another name.
 		if m.pod.Status.Phase == corev1.PodRunning && now.Sub(lastStart(m.pod)) < registrationGrace || m.pod.Spec.HostNetwork && m.ready() {
 			drain.WaitsFor = v1alpha1.WaitsForRegistration
 		}
@@ -48,7 +48,8 @@ func progress(m *member, view *slurmView, now time.Time) v1alpha1.SlurmDrain {
 	return drain
 }
 
-// takesJobs holds for a node that has to be drained. Any other has someone's reason, which a drain would overwrite.
+// takesJobs reports whether the Slurm node may still be given jobs, and so must be drained. Any other node is already
+// drained or down with a reason, which a new drain would overwrite.
 func takesJobs(worker *slurm.Node) bool {
 	return worker != nil && !worker.Draining() && (!worker.Down() || worker.Lost())
 }
@@ -66,7 +67,7 @@ func longest(jobs []slurm.Job) []v1alpha1.SlurmJob {
 	jobs = slices.SortedFunc(slices.Values(jobs), func(a, b slurm.Job) int {
 		return cmp.Or(cmp.Compare(open(b), open(a)), b.End().Compare(a.End()), cmp.Compare(a.ID, b.ID))
 	})
-	// Anyone who submits a job chooses its name.
+	// Sanitize job names, because anyone who submits a job chooses its name.
 	tame := func(s string) string { return text.Truncate(text.Printable(s), 64) }
 	return lo.Map(lo.Slice(jobs, 0, shownJobs), func(job slurm.Job, _ int) v1alpha1.SlurmJob {
 		return v1alpha1.SlurmJob{ID: job.ID, Name: tame(job.Name), User: tame(job.User), EndTime: metav1.NewTime(job.End())}

@@ -8,8 +8,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// expectations are this process's writes to pods that the cache has yet to show, by set and pod name.
-// While there is one, the set's pods are read from the API server, so nothing waits for them or expires.
+// expectations tracks this process's pod writes that the cache does not show yet, by NodeSet and pod name. While a
+// NodeSet has any, its pods are read from the API server. So a reconcile never waits for an expectation, and
+// expectations need no expiry.
 type expectations struct {
 	mu    sync.Mutex
 	bySet map[client.ObjectKey]map[string]write
@@ -17,7 +18,7 @@ type expectations struct {
 
 type write struct {
 	version string
-	// deleted means that version is the last before a deletion, whose reply has none.
+	// deleted is true for a deletion. version is then the pod's last resourceVersion, because Delete returns none.
 	deleted bool
 }
 
@@ -41,12 +42,12 @@ func (e *expectations) expect(set client.ObjectKey, pod *corev1.Pod, deleted boo
 	e.bySet[set][pod.Name] = write{version: pod.ResourceVersion, deleted: deleted}
 }
 
-// met forgets the writes that the cache shows, and reports whether that was all of them.
+// met forgets the writes that the cache now shows, and reports whether none remain.
 func (e *expectations) met(set client.ObjectKey, cached map[string]*corev1.Pod) bool {
 	return e.drop(set, func(name string, w write) bool { return w.shownBy(cached[name]) })
 }
 
-// vanished forgets pods that someone else has deleted, for which the cache will never have anything to show.
+// vanished forgets the writes to pods that someone else has deleted since. The cache will never show those writes.
 func (e *expectations) vanished(set client.ObjectKey, cached, live map[string]*corev1.Pod) {
 	e.drop(set, func(name string, _ write) bool { return cached[name] == nil && live[name] == nil })
 }

@@ -16,7 +16,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// gather finds the set's pods and their nodes. It adopts orphans that match, and lets go of pods that no longer do.
+// gather finds the NodeSet's pods and their Nodes. It adopts orphaned pods that match the selector, and releases pods
+// that no longer match.
 func (p *pass) gather(ctx context.Context) error {
 	pods, err := p.readPods(ctx)
 	if err != nil {
@@ -82,7 +83,8 @@ func (p *pass) readNodes(ctx context.Context) error {
 	return nil
 }
 
-// adoptable leaves out pods that could fill no place, and would be adopted only to be deleted.
+// adoptable reports whether an orphaned pod may be adopted. It rejects a pod with no valid ordinal or target Node,
+// which would be deleted right after its adoption.
 func (p *pass) adoptable(m *member) bool {
 	fits := ordinalOf(p.set, m.pod.Name) >= 0
 	if daemon(p.set) {
@@ -91,7 +93,8 @@ func (p *pass) adoptable(m *member) bool {
 	return fits && !p.frozen() && !m.terminating() && metav1.GetControllerOf(m.pod) == nil
 }
 
-// confirmSet comes before an adoption, since the garbage collector would delete the pods of a set that is gone.
+// confirmSet checks with the API server that the NodeSet still exists and is not being deleted. Call it before an
+// adoption, because the garbage collector deletes objects whose owner is gone.
 func (p *pass) confirmSet(ctx context.Context) error {
 	var current v1alpha1.NodeSet
 	err := p.live().Get(ctx, keyOf(p.set).NamespacedName, &current)

@@ -14,17 +14,17 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// A member is one of a set's pods, with what is known of it.
+// A member is one pod of a NodeSet, with the state that this reconcile has gathered about it.
 type member struct {
 	// pod may be shared with the cache, and must not be changed.
 	pod *corev1.Pod
-	// node and worker are its Node and its Slurm node. Either may be nil.
+	// node is the pod's Kubernetes Node, and worker is its Slurm node. Either may be nil.
 	node   *corev1.Node
 	worker *slurm.Node
 
-	// cause is why it is to leave, if it is.
+	// cause says why the pod is going to be removed. It is empty if the pod stays.
 	cause string
-	// drain is how far that has come, in a set with Slurm.
+	// drain is the progress of the pod's drain, if the NodeSet has spec.slurm.
 	drain v1alpha1.SlurmDrain
 }
 
@@ -36,7 +36,7 @@ func (m *member) finished() bool {
 	return m.pod.Status.Phase == corev1.PodFailed || m.pod.Status.Phase == corev1.PodSucceeded
 }
 
-// jobless holds where no slurmd can be running, so that there is nothing to ask Slurm.
+// jobless reports whether the pod is unscheduled or finished. It then runs no slurmd, so Slurm need not be asked.
 func (m *member) jobless() bool {
 	return m.pod.Spec.NodeName == "" || m.finished()
 }
@@ -47,7 +47,7 @@ func (m *member) ready() bool {
 	})
 }
 
-// availableAt is for a pod that is ready.
+// availableAt returns when a Ready pod has been Ready for minReadySeconds.
 func (m *member) availableAt(set *v1alpha1.NodeSet) time.Time {
 	_, since := kube.PodReady(m.pod)
 	return since.Add(time.Duration(set.Spec.MinReadySeconds) * time.Second)
@@ -57,7 +57,8 @@ func (m *member) available(set *v1alpha1.NodeSet, now time.Time) bool {
 	return m.ready() && (set.Spec.MinReadySeconds == 0 || !m.availableAt(set).After(now))
 }
 
-// registered tells this pod's slurmd from that of the pod before it, whose record Slurm keeps. One machine's clock gives both times.
+// registered reports whether this pod's slurmd has registered with Slurm. Slurm keeps the record of the previous pod's
+// slurmd, so the start times are compared. Both times come from the same machine's clock.
 func (m *member) registered() bool {
 	if m.worker == nil {
 		return false
@@ -70,7 +71,8 @@ func (m *member) busy() bool {
 	return m.worker != nil && m.worker.Busy()
 }
 
-// removed tells a pod that the set deletes from one that it only clears for someone else's eviction.
+// removed reports whether the NodeSet deletes the pod itself. For the other causes, it only drains the pod so that
+// someone else can evict it.
 func (m *member) removed() bool {
 	return slices.Contains([]string{v1alpha1.CauseScaleIn, v1alpha1.CauseRollout, v1alpha1.CauseReplacement, v1alpha1.CauseDeletion}, m.cause)
 }
@@ -83,7 +85,8 @@ func asks(object metav1.Object, annotation string) bool {
 	return object.GetAnnotations()[annotation] == "true"
 }
 
-// worth ranks what would be lost with a pod. A place without one is nil.
+// worth ranks a pod by how much is lost if it is removed. Lower ranks are removed first. m is nil for an ordinal with
+// no pod.
 func worth(m *member) int {
 	switch {
 	case m == nil || m.terminating():
@@ -102,7 +105,7 @@ func worth(m *member) int {
 	return 4
 }
 
-// cheaper puts first the pod that is better lost, and among equals the higher ordinal.
+// cheaper sorts pods in the order in which to remove them: lowest worth first, then highest ordinal.
 func cheaper(a, b *member) int {
 	return cmp.Or(cmp.Compare(worth(a), worth(b)), cmp.Compare(len(b.pod.Name), len(a.pod.Name)), cmp.Compare(b.pod.Name, a.pod.Name))
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// meters is nil, and counts nothing, for a reconciler that no manager runs.
-// A set's label has its namespace in it, since scraping gives the label "namespace" another meaning.
+// meters holds the Prometheus metrics. It is nil if the reconciler has no manager, and then records nothing. The
+// "nodeset" label includes the namespace, because scraping gives the label "namespace" another meaning.
 type meters struct {
 	pods, workers, unreachable *prometheus.GaugeVec
 	deletions                  *prometheus.CounterVec

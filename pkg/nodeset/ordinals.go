@@ -11,15 +11,15 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// maxOrdinal is the greatest that the status can hold.
+// maxOrdinal is the highest ordinal that status.ordinals can hold.
 const maxOrdinal = 999999
 
-// placeOnOrdinals stores the choice before anything is done by it. An ordinal that has no pod
-// for a moment would otherwise look like a gap that scale-in has left, and lose its volumes.
+// placeOnOrdinals chooses the ordinals to keep, and saves them in the status before anything acts on the choice.
+// Otherwise an ordinal that briefly has no pod would look like a gap left by scale-in, and lose its volumes.
 func (p *pass) placeOnOrdinals(ctx context.Context) error {
 	byOrdinal := lo.KeyBy(p.members, func(m *member) int { return ordinalOf(p.set, m.pod.Name) })
 	delete(byOrdinal, -1)
-	// What does not parse is made anew from the pods.
+	// If status.ordinals does not parse, it is rebuilt from the pods.
 	before, _ := cpuset.Parse(p.set.Status.Ordinals)
 	p.plan.desired = int(lo.FromPtrOr(p.set.Spec.Replicas, 1))
 	p.plan.ordinals = resize(before, p.plan.desired, byOrdinal, func(m *member) bool {
@@ -50,7 +50,9 @@ func (p *pass) placeOnOrdinals(ctx context.Context) error {
 	return nil
 }
 
-// resize drops the ordinals of least worth, among those that it may. It grows by pods that were to go, and then by the lowest gaps.
+// resize returns the ordinals to keep for the given size. To shrink, it drops the ordinals of lowest worth that
+// mayDrop allows. To grow, it first takes back pods that were going to be removed, and then adds the lowest unused
+// ordinals.
 func resize(kept cpuset.CPUSet, size int, pods map[int]*member, mayDrop func(*member) bool) cpuset.CPUSet {
 	byWorth := func(a, b int) int { return cmp.Or(cmp.Compare(worth(pods[a]), worth(pods[b])), cmp.Compare(b, a)) }
 	if excess := kept.Size() - size; excess >= 0 {

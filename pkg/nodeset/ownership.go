@@ -28,14 +28,15 @@ func isSet(owner metav1.OwnerReference) bool {
 	return owner.Kind == kind && owner.APIVersion == apiVersion
 }
 
-// childMeta is for something that the set makes and controls.
+// childMeta returns the metadata for an object that the NodeSet creates and controls.
 func childMeta(set *v1alpha1.NodeSet, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Namespace: set.Namespace, Name: name, Labels: map[string]string{v1alpha1.NodeSetLabel: set.Name}, OwnerReferences: []metav1.OwnerReference{controllerRef(set)},
 	}
 }
 
-// takeOver makes the set the controller of what it, or an earlier set of its name, has made. It changes only the copy.
+// takeOver makes the NodeSet the controller of child, in memory. It returns an error unless child was created by this
+// NodeSet, or by an earlier NodeSet with the same name.
 func takeOver(set *v1alpha1.NodeSet, child client.Object) error {
 	owner := metav1.GetControllerOf(child)
 	if owner != nil && owner.UID == set.UID {
@@ -48,7 +49,7 @@ func takeOver(set *v1alpha1.NodeSet, child client.Object) error {
 	return nil
 }
 
-// save writes an edited copy of something other than a pod, if it differs.
+// save patches an object if edited differs from read. For pods, use editPod.
 func (p *pass) save(ctx context.Context, read, edited client.Object) error {
 	if equality.Semantic.DeepEqual(read, edited) {
 		return nil
@@ -60,7 +61,7 @@ func (p *pass) save(ctx context.Context, read, edited client.Object) error {
 	return nil
 }
 
-// editPod leaves the member with the pod as it then stands.
+// editPod applies change to the pod's metadata, patches the pod, and updates m.pod to the result.
 func (p *pass) editPod(ctx context.Context, m *member, change func(*corev1.Pod)) error {
 	edited := m.pod.DeepCopy()
 	change(edited)

@@ -18,34 +18,35 @@ import (
 )
 
 const (
-	// burst is the most pods that one pass creates, and the most that it drains or deletes.
+	// burst is the maximum number of pods that one reconcile creates, and also the maximum that it drains or deletes.
 	burst = 250
-	// retrySoon is the wait after another writer got in first, or after a full burst.
+	// retrySoon is the requeue delay after a conflict, or after reaching burst.
 	retrySoon = 100 * time.Millisecond
 )
 
-// A pass is one sync of one set.
+// A pass holds the state of one reconcile of a NodeSet.
 type pass struct {
 	*NodeSetReconciler
-	// set is as the API server last had it.
+	// set is the NodeSet as the API server last returned it.
 	set *v1alpha1.NodeSet
 	now time.Time
 
 	selector labels.Selector
-	// flaw is what is wrong with the spec. The pods then stay as they are, except for those whose nodes leave.
+	// flaw is set if the spec is invalid. The pods are then left as they are, except those whose Nodes are being
+	// drained.
 	flaw     *flaw
 	revision string
 	members  []*member
 	// nodes are shared with the cache, and must not be changed.
 	nodes map[string]*corev1.Node
-	// slurm is nil for a set without.
+	// slurm is nil if the NodeSet has no spec.slurm.
 	slurm *slurmView
 	plan  plan
 
-	// mu guards the rest, since pods are written side by side.
+	// mu guards the fields below, because pods are processed concurrently.
 	mu      sync.Mutex
 	requeue time.Duration
-	// troubles are failures with single pods, which hold no other pod up.
+	// troubles holds errors for individual pods, which do not block the other pods.
 	troubles []error
 }
 
@@ -77,17 +78,19 @@ func (p *pass) deleting() bool {
 	return !p.set.DeletionTimestamp.IsZero()
 }
 
-// drainsOnDeletion is false where the pods are left to the garbage collector, or are to be orphaned.
+// drainsOnDeletion reports whether a deleted NodeSet must drain its pods. It is false if the pods are left to the
+// garbage collector, or are to be orphaned.
 func (p *pass) drainsOnDeletion() bool {
 	return controllerutil.ContainsFinalizer(p.set, v1alpha1.NodeSetFinalizer) && !controllerutil.ContainsFinalizer(p.set, metav1.FinalizerOrphanDependents)
 }
 
-// frozen holds while no pod is to be made, adopted or updated.
+// frozen reports whether the spec is invalid or the NodeSet is being deleted. No pod is then created, adopted or
+// updated.
 func (p *pass) frozen() bool {
 	return p.flaw != nil || p.deleting()
 }
 
-// settle turns the loss of a race into another pass.
+// settle turns a conflict into a requeue, and returns any other error.
 func (p *pass) settle(err error) error {
 	if apierrors.IsConflict(err) || errors.Is(err, errOvertaken) {
 		p.after(retrySoon)
@@ -98,7 +101,8 @@ func (p *pass) settle(err error) error {
 
 var errOvertaken = errors.New("it changed meanwhile")
 
-// overtaken marks the absence of something that was just read as the loss of a race.
+// overtaken converts NotFound to errOvertaken, so that the deletion of an object that was just read is handled like a
+// conflict.
 func overtaken(err error) error {
 	if apierrors.IsNotFound(err) {
 		return errOvertaken
@@ -112,7 +116,7 @@ func (p *pass) after(wait time.Duration) {
 	p.requeue = sooner(p.requeue, wait)
 }
 
-// note keeps an error for the end of the pass.
+// note records an error to return at the end of the reconcile.
 func (p *pass) note(err error) {
 	if err = p.settle(err); err != nil {
 		p.mu.Lock()

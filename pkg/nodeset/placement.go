@@ -13,13 +13,15 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// NodeShouldRunDaemonPod reports whether the node should be given a pod of the set, and whether one that it has may stay.
-// The rules are those of a DaemonSet: name, selector, affinity and taints, with a DaemonSet's added tolerations.
+// NodeShouldRunDaemonPod reports whether the NodeSet should create a pod on the Node (shouldRun), and whether an
+// existing pod may stay there (shouldContinueRunning). It applies a DaemonSet's rules: nodeName, nodeSelector, node
+// affinity and taints, with the tolerations that Kubernetes adds to DaemonSet pods.
 func (r *NodeSetReconciler) NodeShouldRunDaemonPod(ctx context.Context, node *corev1.Node, set *v1alpha1.NodeSet) (shouldRun, shouldContinueRunning bool) {
 	return placementOf(ctx, set)(node)
 }
 
-// placementOf parses the template once for any number of nodes.
+// placementOf returns NodeShouldRunDaemonPod's check as a function, so that the template is parsed only once for all
+// Nodes.
 func placementOf(ctx context.Context, set *v1alpha1.NodeSet) func(*corev1.Node) (start, stay bool) {
 	spec := &set.Spec.Template.Spec
 	affinity, tolerations, logger := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: *spec}), daemonTolerations(spec), log.FromContext(ctx)
@@ -34,7 +36,7 @@ func placementOf(ctx context.Context, set *v1alpha1.NodeSet) func(*corev1.Node) 
 	}
 }
 
-// daemonTolerations adds those that Kubernetes documents for the pods of a DaemonSet.
+// daemonTolerations returns the pod's tolerations, plus those that Kubernetes adds to DaemonSet pods.
 func daemonTolerations(spec *corev1.PodSpec) []corev1.Toleration {
 	all := slices.Clone(spec.Tolerations)
 	add := func(effect corev1.TaintEffect, keys ...string) {
@@ -51,7 +53,7 @@ func daemonTolerations(spec *corev1.PodSpec) []corev1.Toleration {
 	return all
 }
 
-// leaving returns the cause for which the node is being emptied, if it is.
+// leaving returns the cause for which the Node is being drained, or "" if it is not.
 func leaving(node *corev1.Node) string {
 	switch {
 	case node == nil:

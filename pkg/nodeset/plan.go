@@ -13,23 +13,25 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// A plan says where the set wants pods.
+// A plan says on which Nodes or ordinals the NodeSet should have pods.
 type plan struct {
 	desired int
-	// holders fill a wanted place. The other members are to go, or stay on a node that would get no new pod.
+	// holders are the pods on a desired Node or ordinal. The other pods are going to be removed, or stay on a Node
+	// that would not get a new pod.
 	holders []*member
 	vacant  []place
-	// clashes are nodes that get no pod, since another has their name in Slurm.
+	// clashes describes the Nodes that get no pod, because another Node has the same name in Slurm.
 	clashes []string
-	// ordinals are those that are kept. There are more than desired while only Slurm could say which are idle.
+	// ordinals are the ordinals to keep. There are more than desired while scale-in waits for Slurm to say which nodes
+	// are idle.
 	ordinals cpuset.CPUSet
-	// doomedClaim is one that has to go before its ordinal gets a pod.
+	// doomedClaim names a PersistentVolumeClaim that must be deleted before its ordinal can get a pod.
 	doomedClaim string
-	// stalled says why a rollout takes no further pod.
+	// stalled says why the rollout cannot replace another pod now.
 	stalled string
 }
 
-// decide gives each member that is to leave its cause. A later one here overrides an earlier.
+// decide sets the cause on each pod that is going to be removed. If several causes apply, the last one set wins.
 func (p *pass) decide(ctx context.Context) error {
 	for _, m := range p.members {
 		if p.slurm != nil && !m.jobless() {
@@ -58,11 +60,12 @@ func (p *pass) decide(ctx context.Context) error {
 func (p *pass) placeOnNodes(ctx context.Context) {
 	fits := placementOf(ctx, p.set)
 	byNode := lo.GroupBy(p.members, func(m *member) string { return targetNode(m.pod) })
-	// namesakes has the node that holds each Slurm name.
+	// namesakes maps each Slurm node name to the Node that uses it.
 	namesakes := lo.SliceToMap(p.members, func(m *member) (string, string) { return slurmName(m.pod), targetNode(m.pod) })
 	for _, name := range slices.Sorted(maps.Keys(p.nodes)) {
 		start, stay := fits(p.nodes[name])
-		// A drain evicts these pods, unlike a DaemonSet's, and would never end if they came back. A mere cordon matters only to Slurm.
+		// Create no pod on a Node that is being drained. Unlike DaemonSet pods, these pods are evicted, so the drain
+		// would never end. A plain cordon counts only if the NodeSet has spec.slurm.
 		if cause := leaving(p.nodes[name]); cause != "" && (p.slurm != nil || cause != v1alpha1.CauseCordon) {
 			start = false
 		}
@@ -91,7 +94,8 @@ func (p *pass) placeOnNodes(ctx context.Context) {
 	}
 }
 
-// seniority chooses among the pods of one node. It goes by nothing that a drain changes, so the choice holds.
+// seniority compares the pods on one Node to choose which to keep. It uses nothing that a drain changes, so the choice
+// is stable.
 func seniority(a, b *member) int {
 	if gone := func(m *member) bool { return m.terminating() || m.jobless() }; gone(a) != gone(b) {
 		return lo.Ternary(gone(a), -1, 1)

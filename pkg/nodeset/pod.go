@@ -28,7 +28,7 @@ func daemon(set *v1alpha1.NodeSet) bool {
 	return set.Spec.ScalingMode == v1alpha1.ScalingModeDaemonSet
 }
 
-// podName depends on the place alone, so that the API server itself refuses a second pod there.
+// podName depends only on the Node or ordinal, so that the API server rejects a second pod for the same place.
 func podName(set *v1alpha1.NodeSet, at place) string {
 	if daemon(set) {
 		return hashed(set, []byte(at.node))
@@ -41,7 +41,7 @@ func hashed(set *v1alpha1.NodeSet, content []byte) string {
 	return fmt.Sprintf("%s-%x", set.Name, sum[:5])
 }
 
-// ordinalOf is negative for a name that the set would not give.
+// ordinalOf returns the ordinal in a pod name, or -1 if the NodeSet would not generate that name.
 func ordinalOf(set *v1alpha1.NodeSet, name string) int {
 	ordinal, err := strconv.Atoi(strings.TrimPrefix(name, set.Name+"-"))
 	if err != nil || ordinal > maxOrdinal || name != set.Name+"-"+strconv.Itoa(ordinal) {
@@ -54,7 +54,7 @@ func newPod(set *v1alpha1.NodeSet, revision string, at place) *corev1.Pod {
 	template := set.Spec.Template.DeepCopy()
 	pod := &corev1.Pod{ObjectMeta: childMeta(set, podName(set, at)), Spec: template.Spec}
 	pod.Labels, pod.Annotations, pod.Finalizers = labels.Merge(template.Labels, pod.Labels), template.Annotations, template.Finalizers
-	// From a template it would have each new pod replaced at once.
+	// If the template had this annotation, every new pod would be replaced immediately.
 	delete(pod.Annotations, v1alpha1.ReplaceAnnotation)
 	pod.Labels[appsv1.ControllerRevisionHashLabelKey] = revision
 	if set.Spec.Slurm != nil {
@@ -77,7 +77,8 @@ func newPod(set *v1alpha1.NodeSet, revision string, at place) *corev1.Pod {
 	return pod
 }
 
-// pin leaves the binding to the scheduler, which knows of resources, volumes and preemption.
+// pin restricts the pod to one Node by node affinity. This leaves the binding to the scheduler, which handles
+// resources, volumes and preemption.
 func pin(spec *corev1.PodSpec, node string) {
 	spec.Affinity = new(lo.FromPtr(spec.Affinity))
 	spec.Affinity.NodeAffinity = new(lo.FromPtr(spec.Affinity.NodeAffinity))
@@ -86,7 +87,7 @@ func pin(spec *corev1.PodSpec, node string) {
 	}}}
 }
 
-// targetNode is the node that the pod is bound or pinned to.
+// targetNode returns the name of the Node that the pod is bound or pinned to.
 func targetNode(pod *corev1.Pod) string {
 	terms := lo.FromPtr(lo.FromPtr(lo.FromPtr(pod.Spec.Affinity).NodeAffinity).RequiredDuringSchedulingIgnoredDuringExecution).NodeSelectorTerms
 	if pod.Spec.NodeName == "" && len(terms) == 1 {
@@ -99,7 +100,7 @@ func targetNode(pod *corev1.Pod) string {
 	return pod.Spec.NodeName
 }
 
-// slurmName is the short hostname, which slurmd registers under.
+// slurmName returns the pod's short hostname, which is the name that slurmd registers under.
 func slurmName(pod *corev1.Pod) string {
 	if pod.Spec.HostNetwork && pod.Spec.NodeName != "" {
 		return shortName(pod.Spec.NodeName)

@@ -12,7 +12,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// readiness gives the gravest reason, and a message with everything that the set waits for.
+// readiness computes the Ready condition: the most severe reason, and a message that lists everything that the NodeSet
+// is waiting for.
 func (p *pass) readiness(trouble error, drains []v1alpha1.SlurmDrain) (reason, message string) {
 	if p.flaw != nil && !p.deleting() {
 		return p.flaw.reason, p.flaw.message
@@ -48,7 +49,8 @@ func more(all int) string {
 	return lo.Ternary(all > 1, fmt.Sprintf(" (and %d more)", all-1), "")
 }
 
-// unplaced is the first pod or node that cannot be given the other.
+// unplaced describes the first Node that cannot get a pod, or else the first unschedulable pod. It returns "" if there
+// is none.
 func (p *pass) unplaced() string {
 	if len(p.plan.clashes) > 0 {
 		return p.plan.clashes[0] + more(len(p.plan.clashes))
@@ -63,7 +65,8 @@ func (p *pass) unplaced() string {
 	return ""
 }
 
-// outdated is empty under OnDelete, where such pods are nothing that the set waits for.
+// outdated describes the pods that have an older template. It returns "" under OnDelete, where the NodeSet does not
+// wait for them.
 func (p *pass) outdated() string {
 	old := lo.CountBy(p.plan.holders, func(m *member) bool { return revisionOf(m.pod) != p.revision })
 	if old == 0 || p.set.Spec.UpdateStrategy.Type == v1alpha1.OnDeleteStrategy {
@@ -72,7 +75,8 @@ func (p *pass) outdated() string {
 	return strings.TrimSuffix(fmt.Sprintf("%d of %d pods have an older template: %s", old, p.plan.desired, p.plan.stalled), ": ")
 }
 
-// unavailable leaves out a Slurm node that an administrator has drained, which is as they want it.
+// unavailable describes the pods that are missing or unavailable. It leaves out Slurm nodes that an administrator has
+// drained on purpose.
 func (p *pass) unavailable() string {
 	waits := lo.FilterMap(p.plan.holders, func(m *member, _ int) (string, bool) {
 		lack := p.lackOf(m)

@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	// ControllerName is in logs, metrics and events.
+	// ControllerName is the controller's name in logs, metrics and events.
 	ControllerName = "nodeset-controller"
-	// BackoffGCInterval is the time between sweeps of the records of failed pods.
+	// BackoffGCInterval is how often expired entries are removed from the backoff for recreating failed pods.
 	BackoffGCInterval = time.Minute
 
 	firstBackoff, lastBackoff = time.Second, 15 * time.Minute
@@ -29,31 +29,34 @@ const (
 
 // Reasons of events on a NodeSet.
 const (
-	// SelectingAllReason means that the selector is empty, so the set does nothing.
+	// SelectingAllReason means that spec.selector is empty, so the NodeSet does nothing.
 	SelectingAllReason = v1alpha1.ReasonSelectingAll
-	// FailedPlacementReason means that a pod fits no node, or that two nodes would have one name in Slurm.
+	// FailedPlacementReason means that a pod is unschedulable, or that two Nodes would have the same name in Slurm.
 	FailedPlacementReason = "FailedPlacement"
-	// FailedNodeSetPodReason means that a numbered pod has ended, and is replaced.
+	// FailedNodeSetPodReason means that a pod in StatefulSet mode has failed or succeeded, and is being replaced.
 	FailedNodeSetPodReason = "FailedNodeSetPod"
-	// FailedDaemonPodReason means that a node's pod has failed, and is replaced.
+	// FailedDaemonPodReason means that a pod in DaemonSet mode has failed, and is being replaced.
 	FailedDaemonPodReason = "FailedDaemonPod"
-	// SucceededDaemonPodReason means that a node's pod has ended without an error, and is replaced.
+	// SucceededDaemonPodReason means that a pod in DaemonSet mode has exited without an error, and is being replaced.
 	SucceededDaemonPodReason = "SucceededDaemonPod"
 )
 
-// NodeSetReconciler runs NodeSets. It needs a Client, and for sets with Slurm a ClientMap. Do not copy it.
+// NodeSetReconciler reconciles NodeSets. Client is required, and so is ClientMap for NodeSets that have spec.slurm. It
+// must not be copied after first use.
 type NodeSetReconciler struct { //nolint:revive // Programs that move here know it by this name.
 	client.Client
-	// Scheme, if set, gets Slipway's kinds from SetupWithManager, as the manager's does.
+	// Scheme is optional. SetupWithManager adds Slipway's kinds to it, and to the manager's scheme.
 	Scheme *runtime.Scheme
-	// ClientMap holds the connections to Slurm. Without it, a set with Slurm gets no answer and keeps its pods.
+	// ClientMap holds the clients for slurmrestd. If it is nil, a NodeSet with spec.slurm treats Slurm as unreachable,
+	// and keeps its pods.
 	ClientMap *ClientMap
 
-	// APIReader reads past any cache. If it is nil, that is the manager's, or Client where there is no manager.
+	// APIReader reads directly from the API server. It defaults to the manager's API reader, or to Client if there is
+	// no manager.
 	APIReader client.Reader
-	// Recorder gets the events. If it is nil, that is the manager's, or none.
+	// Recorder records events. It defaults to a recorder from the manager. With neither, no events are recorded.
 	Recorder record.EventRecorder
-	// Clock may be nil, which means the real one.
+	// Clock defaults to the real clock.
 	Clock clock.Clock
 
 	ledger   guarded.Ledger
@@ -65,12 +68,13 @@ type NodeSetReconciler struct { //nolint:revive // Programs that move here know 
 	backoff     *flowcontrol.Backoff
 }
 
-// NewReconciler returns one with the client's scheme.
+// NewReconciler returns a NodeSetReconciler that uses the client c, its scheme, and the Slurm clients in clients.
 func NewReconciler(c client.Client, clients *ClientMap) *NodeSetReconciler {
 	return &NodeSetReconciler{Client: c, Scheme: c.Scheme(), ClientMap: clients}
 }
 
-// Reconcile takes one set as far as it can go now, and says when to look again. It waits for no job and no pod.
+// Reconcile creates, drains and deletes pods to move the NodeSet towards its spec, and updates its status. It never
+// waits for a job or a pod, and requeues instead.
 func (r *NodeSetReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	after, err := r.syncOnce(ctx, req)
 	if err != nil {
@@ -79,7 +83,8 @@ func (r *NodeSetReconciler) Reconcile(ctx context.Context, req reconcile.Request
 	return reconcile.Result{RequeueAfter: sooner(after, r.wakeups.take(req, r.clock().Now()))}, nil
 }
 
-// Sync is Reconcile, but passes the time of the next look to EnqueueNodeSetAfter.
+// Sync does the same work as Reconcile. Instead of returning the requeue delay, it schedules the next reconcile as
+// [NodeSetReconciler.EnqueueNodeSetAfter] does.
 func (r *NodeSetReconciler) Sync(ctx context.Context, req reconcile.Request) error {
 	after, err := r.syncOnce(ctx, req)
 	if after > 0 {
@@ -88,8 +93,8 @@ func (r *NodeSetReconciler) Sync(ctx context.Context, req reconcile.Request) err
 	return err
 }
 
-// EnqueueNodeSetAfter has the set reconciled after that time, or sooner if that is due anyway.
-// Where no manager runs the reconciler, the time comes back in the result of the next Reconcile.
+// EnqueueNodeSetAfter schedules a reconcile of the NodeSet after the given delay, unless one is due sooner. If the
+// reconciler has no manager, the next Reconcile returns the remaining delay as RequeueAfter.
 func (r *NodeSetReconciler) EnqueueNodeSetAfter(set *v1alpha1.NodeSet, after time.Duration) {
 	r.wakeups.add(keyOf(set), r.clock().Now(), after)
 }

@@ -18,20 +18,21 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// A blueprint is all of a spec that shapes a pod. ControllerRevisions store it.
+// A blueprint holds the parts of a NodeSet's spec that affect its pods. It is the data of a ControllerRevision.
 type blueprint struct {
 	Template    corev1.PodTemplateSpec `json:"template"`
 	ServiceName string                 `json:"serviceName,omitempty"`
 	Claims      []string               `json:"claims,omitempty"`
 }
 
-// in compares by meaning, so that a release that encodes a template otherwise starts no rollout.
+// in reports whether the ControllerRevision stores this blueprint. It compares decoded values, so that a release that
+// encodes the template differently does not start a rollout.
 func (b blueprint) in(revision *appsv1.ControllerRevision) bool {
 	var stored blueprint
 	return json.Unmarshal(revision.Data.Raw, &stored) == nil && equality.Semantic.DeepEqual(b, stored)
 }
 
-// revise finds or makes the revision of the current template, and has it be the newest.
+// revise finds or creates the ControllerRevision for the current template, and gives it the highest revision number.
 func (p *pass) revise(ctx context.Context) error {
 	if p.frozen() {
 		p.revision = p.set.Status.UpdateRevision
@@ -79,7 +80,7 @@ func (p *pass) addRevision(ctx context.Context, wanted blueprint, number int64) 
 	return nil
 }
 
-// history has the oldest first.
+// history lists the NodeSet's ControllerRevisions, oldest first.
 func (p *pass) history(ctx context.Context, from client.Reader) ([]*appsv1.ControllerRevision, error) {
 	var list appsv1.ControllerRevisionList
 	if err := from.List(ctx, &list, client.InNamespace(p.set.Namespace), client.MatchingLabels{v1alpha1.NodeSetLabel: p.set.Name}); err != nil {

@@ -12,7 +12,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// roll chooses the outdated pods that are replaced now. One whose node is being emptied is left to that.
+// roll chooses the outdated pods to replace now. It skips a pod whose Node is being drained, because that drain
+// removes it.
 func (p *pass) roll() {
 	limit := maxUnavailable(p.set, p.plan.desired)
 	waiting := p.rollOn(limit)
@@ -20,7 +21,8 @@ func (p *pass) roll() {
 	sound, lame := lo.FilterReject(waiting, func(m *member, _ int) bool { return p.serving(m) })
 	unavailable := len(p.plan.vacant) + lo.CountBy(p.plan.holders, func(m *member) bool { return !p.serving(m) })
 
-	// A pod that is Ready but takes no job costs nothing to replace. It still waits its turn, or a fault in Slurm would let all go at once.
+	// Replacing a pod that is Ready but takes no jobs costs no capacity. Such pods are still limited by
+	// maxUnavailable, or a fault in Slurm would let all pods be replaced at once.
 	chosen := slices.Concat(lo.Slice(lame, 0, limit-(unavailable-len(lame))), lo.Slice(sound, 0, limit-unavailable))
 	for _, m := range chosen {
 		if !p.slurm.silent() || m.skipsDrain(p.set) {
@@ -32,7 +34,8 @@ func (p *pass) roll() {
 	}
 }
 
-// rollOn gives a cause to the outdated pods that are not Ready or have begun to drain, and returns the others.
+// rollOn marks for rollout the outdated pods that are not Ready or have already begun to drain. It returns the other
+// outdated pods.
 func (p *pass) rollOn(limit int) (waiting []*member) {
 	var begun []*member
 	room := limit - len(p.plan.vacant)
@@ -49,7 +52,8 @@ func (p *pass) rollOn(limit int) (waiting []*member) {
 			waiting = append(waiting, m)
 		}
 	}
-	// More than there is room for have begun if they were not Ready for a moment. Those are spared.
+	// More drains than the limit allows can have begun if pods were briefly not Ready. Only the oldest drains
+	// continue.
 	slices.SortStableFunc(begun, func(a, b *member) int { return shield.Drain(a.pod).Since.Compare(shield.Drain(b.pod).Since.Time) })
 	for _, m := range lo.Slice(begun, 0, room) {
 		m.cause = v1alpha1.CauseRollout
@@ -57,7 +61,8 @@ func (p *pass) rollOn(limit int) (waiting []*member) {
 	return append(waiting, lo.Drop(begun, max(room, 0))...)
 }
 
-// serving holds for a pod that can be given work. Where the drain is waived and Slurm is silent, Kubernetes' word must do.
+// serving reports whether the pod can accept jobs. If Slurm does not answer, only the pod's Kubernetes status is used,
+// which matters when the drain is skipped.
 func (p *pass) serving(m *member) bool {
 	if m.cause != "" || !m.available(p.set, p.now) {
 		return false
@@ -66,7 +71,7 @@ func (p *pass) serving(m *member) bool {
 }
 
 func maxUnavailable(set *v1alpha1.NodeSet, desired int) int {
-	// The CRD has refused what would fail here.
+	// The CRD's validation rejects any value that would cause an error here.
 	limit, _ := intstr.GetScaledValueFromIntOrPercent(cmp.Or(set.Spec.UpdateStrategy.RollingUpdate.MaxUnavailable, new(intstr.FromString("25%"))), desired, true)
 	return max(limit, 1)
 }

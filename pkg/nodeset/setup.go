@@ -30,12 +30,13 @@ import (
 
 const (
 	workers = 8
-	// gather is how long changes to pods and nodes pile up, since each sync costs Slurm a call.
+	// gather is how long changes to pods and Nodes are batched, because each reconcile makes a call to Slurm.
 	gather = 200 * time.Millisecond
 )
 
-// SetupWithManager runs the reconciler while the manager leads. It caches NodeSets, pods, Nodes,
-// volume claims, disruption budgets and ControllerRevisions. Secrets are read one by one, and never cached.
+// SetupWithManager adds the reconciler to the manager, where it runs on the leader only. It caches NodeSets, pods,
+// Nodes, PersistentVolumeClaims, PodDisruptionBudgets and ControllerRevisions. Secrets are read individually from the
+// API server, and never cached.
 func (r *NodeSetReconciler) SetupWithManager(mgr manager.Manager) (err error) {
 	if r.Client == nil {
 		return errors.New("the nodeset reconciler needs a Client")
@@ -85,7 +86,7 @@ func (r *NodeSetReconciler) sweepFailures(ctx context.Context) error {
 	}
 }
 
-// onSet drops changes to the status.
+// onSet enqueues a changed NodeSet, and ignores status updates.
 func onSet(_ context.Context, q workQueue, was, now *v1alpha1.NodeSet) {
 	if was == nil || now == nil || was.Generation != now.Generation || was.UID != now.UID ||
 		!maps.Equal(was.Annotations, now.Annotations) || !slices.Equal(was.Finalizers, now.Finalizers) {
@@ -93,7 +94,7 @@ func onSet(_ context.Context, q workQueue, was, now *v1alpha1.NodeSet) {
 	}
 }
 
-// onChild drops them too.
+// onChild enqueues the NodeSet that created a changed object, and ignores status updates.
 func onChild[T interface {
 	comparable
 	client.Object
@@ -127,7 +128,7 @@ func (w waker) onPod(ctx context.Context, q workQueue, was, now *corev1.Pod) {
 	}
 }
 
-// onNode drops heartbeats.
+// onNode enqueues the NodeSets that a change to a Node affects, and ignores heartbeats.
 func (w waker) onNode(ctx context.Context, q workQueue, was, now *corev1.Node) {
 	emptied := leaving(was) != leaving(now) || now == nil
 	if emptied || was == nil || now == nil || !maps.Equal(was.Labels, now.Labels) || !equality.Semantic.DeepEqual(was.Spec.Taints, now.Spec.Taints) {

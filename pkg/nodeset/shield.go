@@ -19,8 +19,9 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// newBudget asks for more pods than there can be. With maxUnavailable: 0, Kubernetes would
-// count against the set's scale, and let a pod go while there are more than that, or one that is not Ready.
+// newBudget returns the PodDisruptionBudget that blocks the eviction of shielded pods. Its minAvailable is higher than
+// any possible number of pods. maxUnavailable: 0 would not be enough: Kubernetes would compare with the NodeSet's
+// scale, and allow evicting a surplus pod or a pod that is not Ready.
 func newBudget(set *v1alpha1.NodeSet) *policyv1.PodDisruptionBudget {
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: childMeta(set, shield.BudgetName(set.Name)), Spec: policyv1.PodDisruptionBudgetSpec{
 		MinAvailable: new(intstr.FromInt32(math.MaxInt32)),
@@ -30,7 +31,8 @@ func newBudget(set *v1alpha1.NodeSet) *policyv1.PodDisruptionBudget {
 	return budget
 }
 
-// raiseShield gives a set with Slurm its finalizer and its budget before it has any pod, and takes both from a set without.
+// raiseShield gives a NodeSet with spec.slurm its finalizer and its PodDisruptionBudget, before any pod is created. It
+// removes both from a NodeSet without spec.slurm.
 func (p *pass) raiseShield(ctx context.Context) error {
 	if p.set.Spec.Slurm == nil {
 		if err := p.dropBudget(ctx, p.Client); err != nil || p.deleting() {
@@ -41,7 +43,7 @@ func (p *pass) raiseShield(ctx context.Context) error {
 	if err := p.setFinalizer(ctx, true); err != nil {
 		return err
 	}
-	// A deleted set's namespace may be going too, and then takes nothing new.
+	// The namespace of a deleted NodeSet may be terminating too, and then rejects new objects.
 	if err := p.keepBudget(ctx); err != nil && (!p.deleting() || !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)) {
 		return fmt.Errorf("keeping the disruption budget that shields the pods: %w", err)
 	}
@@ -83,7 +85,7 @@ func (p *pass) dropBudget(ctx context.Context, from client.Reader) error {
 	return nil
 }
 
-// readBudget returns nil if there is none.
+// readBudget returns the NodeSet's PodDisruptionBudget, or nil if it does not exist.
 func (p *pass) readBudget(ctx context.Context, from client.Reader) (*policyv1.PodDisruptionBudget, error) {
 	budget := &policyv1.PodDisruptionBudget{}
 	if err := from.Get(ctx, client.ObjectKey{Namespace: p.set.Namespace, Name: shield.BudgetName(p.set.Name)}, budget); err != nil {
@@ -106,7 +108,8 @@ func (p *pass) setFinalizer(ctx context.Context, present bool) error {
 	return nil
 }
 
-// finalize lets a deleted set go once all its pods are on their way. The garbage collector would take one that the cache has missed.
+// finalize removes the finalizer from a deleted NodeSet once all its pods are terminating. It confirms this with the
+// API server, because the garbage collector would delete, without a drain, any pod that the cache has missed.
 func (p *pass) finalize(ctx context.Context) (gone bool, err error) {
 	if !lo.EveryBy(p.members, (*member).terminating) {
 		return false, nil

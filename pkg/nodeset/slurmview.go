@@ -14,16 +14,17 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Slurm has no watch. A wait is looked at after a tenth of its age, within these bounds, and a settled set at the longer one.
+// Slurm has no watch API, so it is polled. While the NodeSet waits for something, the poll interval is a tenth of the
+// time waited so far, within these bounds. Otherwise it is longestPoll.
 const shortestPoll, longestPoll = time.Second, 30 * time.Second
 
-// A slurmView is what Slurm has said in one pass.
+// A slurmView holds Slurm's responses during one reconcile.
 type slurmView struct {
 	client slurm.Client
-	// err is why the nodes are not known.
+	// err is set if the Slurm nodes could not be listed.
 	err error
-	// jobs has the active ones by node. It is filled only when a drain needs it, and after the nodes
-	// were read: a node that was draining then can have got no job since.
+	// jobs holds the active jobs by Slurm node. It is filled only when a drain needs it. Jobs are listed after nodes,
+	// so a node that was seen draining cannot have a job that this list lacks.
 	jobs    map[string][]slurm.Job
 	jobsErr error
 
@@ -31,7 +32,7 @@ type slurmView struct {
 	writeErr error
 }
 
-// silent is false for a set without Slurm.
+// silent reports whether listing the Slurm nodes failed. It is false for a NodeSet without spec.slurm.
 func (v *slurmView) silent() bool {
 	return v != nil && v.err != nil
 }
@@ -42,7 +43,7 @@ func (v *slurmView) wrote(err error) {
 	v.writeErr = cmp.Or(v.writeErr, err)
 }
 
-// failure returns the first that the pass had.
+// failure returns the first Slurm error of this reconcile, or nil.
 func (v *slurmView) failure() error {
 	if v == nil {
 		return nil
@@ -50,7 +51,8 @@ func (v *slurmView) failure() error {
 	return cmp.Or(v.err, v.jobsErr, v.writeErr)
 }
 
-// askSlurm reads all nodes in one call. A failure stops nothing that is safe without the answer.
+// askSlurm lists all Slurm nodes in one call, and matches them to pods. If the call fails, the reconcile continues
+// with whatever is safe without the answer.
 func (p *pass) askSlurm(ctx context.Context) error {
 	if p.set.Spec.Slurm == nil {
 		return nil
@@ -66,7 +68,8 @@ func (p *pass) askSlurm(ctx context.Context) error {
 	byHost := lo.GroupBy(all, func(n *slurm.Node) string { return shortName(n.Hostname) })
 	byAddress := lo.GroupBy(all, func(n *slurm.Node) string { return n.Address })
 	for _, m := range p.members {
-		// It may have been started with -N, or on a host that is not named like its Node. Earlier starts may have left other names behind.
+		// Fall back to the hostname or address: slurmd may have been started with -N, or on a host that is not named
+		// like its Node. Earlier starts may have left other names behind, so the latest start wins.
 		others := byHost[slurmName(m.pod)]
 		if len(others) == 0 && m.pod.Spec.HostNetwork && m.pod.Status.PodIP != "" {
 			others = byAddress[m.pod.Status.PodIP]
@@ -91,7 +94,8 @@ func (v *slurmView) readJobs(ctx context.Context) {
 	}
 }
 
-// reasonPrefix begins the reason of each drain that the set makes. No other drain is ever lifted.
+// reasonPrefix returns the prefix of the Slurm reason on every drain that this NodeSet starts. The NodeSet never
+// undoes a drain without this prefix.
 func reasonPrefix(set *v1alpha1.NodeSet) string {
 	return fmt.Sprintf("slipway: %s/%s: ", set.Namespace, set.Name)
 }

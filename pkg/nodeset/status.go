@@ -19,7 +19,7 @@ import (
 
 const shownDrains = 50
 
-// report writes the status, and raises the events that go with a change in it.
+// report writes the status, and records events for changes in it.
 func (p *pass) report(ctx context.Context, trouble error) error {
 	before := lo.FromPtr(meta.FindStatusCondition(p.set.Status.Conditions, v1alpha1.ConditionReady))
 	drains := p.drains()
@@ -51,7 +51,7 @@ func (p *pass) report(ctx context.Context, trouble error) error {
 	return nil
 }
 
-// reportFailure is for a pass that ended early, whose counts are not to be trusted.
+// reportFailure sets only the Ready condition. It is for a reconcile that ended early, whose counts are incomplete.
 func (p *pass) reportFailure(ctx context.Context, failure error) error {
 	return p.editStatus(ctx, func(s *v1alpha1.NodeSetStatus) {
 		p.setCondition(s, v1alpha1.ConditionReady, v1alpha1.ReasonSyncFailed, failure.Error())
@@ -64,7 +64,7 @@ func (p *pass) editStatus(ctx context.Context, change func(*v1alpha1.NodeSetStat
 	if equality.Semantic.DeepEqual(p.set.Status, edited.Status) {
 		return nil
 	}
-	// An update, since a patch would leave out the counts that are zero, and columns would be blank.
+	// Use Update, because a patch would omit counts that are zero, and kubectl would show blank columns.
 	if err := p.Status().Update(ctx, edited); err != nil {
 		return fmt.Errorf("updating the status: %w", overtaken(err))
 	}
@@ -73,7 +73,7 @@ func (p *pass) editStatus(ctx context.Context, change func(*v1alpha1.NodeSetStat
 	return nil
 }
 
-// setCondition makes it True if its reason is its type.
+// setCondition sets a condition to True if reason equals the condition's type, and otherwise to False.
 func (p *pass) setCondition(s *v1alpha1.NodeSetStatus, conditionType, reason, message string) {
 	meta.SetStatusCondition(&s.Conditions, metav1.Condition{
 		Type: conditionType, Status: lo.Ternary(reason == conditionType, metav1.ConditionTrue, metav1.ConditionFalse),
@@ -121,7 +121,7 @@ func countWorkers(members []*member) *v1alpha1.SlurmCounts {
 	return &counts
 }
 
-// drains has those that wait first, and then the oldest.
+// drains returns the drains in progress. Those that are still waiting come first, and within each group the oldest.
 func (p *pass) drains() []v1alpha1.SlurmDrain {
 	drains := lo.FilterMap(p.members, func(m *member, _ int) (v1alpha1.SlurmDrain, bool) {
 		return m.drain, m.drain.Cause != "" && !m.terminating()

@@ -20,13 +20,14 @@ import (
 )
 
 const (
-	// lanes is how many pods are seen to at once.
+	// lanes is the number of pods that are processed concurrently.
 	lanes = 8
-	// tendTimeout keeps a slurmrestd that hangs from holding a worker once for each pod.
+	// tendTimeout is one deadline for all drain and undrain calls of a reconcile. Without it, a hanging slurmrestd
+	// would block the worker for one timeout per pod.
 	tendTimeout = 30 * time.Second
 )
 
-// tend takes each pod one step towards what was decided.
+// tend carries out the plan for the existing pods: it drains, deletes or keeps each one.
 func (p *pass) tend(ctx context.Context) error {
 	leavers := lo.Filter(p.members, func(m *member, _ int) bool { return m.cause != "" || m.terminating() })
 	if slices.ContainsFunc(leavers, func(m *member) bool {
@@ -55,18 +56,20 @@ func (p *pass) tend(ctx context.Context) error {
 
 type tending struct {
 	*pass
-	// wantedDrained has the Slurm names of the pods that leave. One that stays may share such a name.
+	// wantedDrained holds the Slurm node names of the pods that are being removed. A pod that stays may have the same
+	// name.
 	wantedDrained map[string]*member
 	deadline      time.Time
 	spent         atomic.Int32
 }
 
-// afford takes one from the pass's burst.
+// afford counts one operation, and reports whether the reconcile is still within burst.
 func (t *tending) afford() bool {
 	return t.spent.Add(1) <= burst
 }
 
-// retire marks the pod before it touches Slurm, so that a restart carries on with the same pods.
+// retire drains a pod, and then deletes it or allows its eviction. It annotates the pod before it calls Slurm, so that
+// a restarted controller continues with the same pods.
 func (t *tending) retire(ctx context.Context, m *member) error {
 	if t.slurm == nil {
 		return t.remove(ctx, m)
@@ -93,7 +96,7 @@ func (t *tending) retire(ctx context.Context, m *member) error {
 	return nil
 }
 
-// keep shields the pod before it lets Slurm give it jobs again.
+// keep handles a pod that stays. It protects the pod from eviction before it undrains the pod's Slurm node.
 func (t *tending) keep(ctx context.Context, m *member) error {
 	if err := t.mark(ctx, m, t.slurm != nil); err != nil || t.slurm == nil || t.slurm.silent() || !m.ready() {
 		return err
@@ -112,7 +115,7 @@ func (t *tending) mark(ctx context.Context, m *member, shielded bool) error {
 		return err
 	}
 	if m.cause == "" && shield.Set(m.pod) == lo.Ternary(shielded, t.set.Name, "") && !metav1.HasAnnotation(m.pod.ObjectMeta, v1alpha1.SlurmDrainAnnotation) {
-		// Most pods are like this, and need not be copied.
+		// Most pods need no change, so skip the copy.
 		return nil
 	}
 	return t.editPod(ctx, m, func(pod *corev1.Pod) {
@@ -127,7 +130,8 @@ func (t *tending) mark(ctx context.Context, m *member, shielded bool) error {
 	})
 }
 
-// drainInSlurm is also for a pod that someone else has deleted, which should at least get no further job.
+// drainInSlurm drains the pod's Slurm node if it still accepts jobs. It is also called for a pod that someone else has
+// deleted, so that the pod gets no new job.
 func (t *tending) drainInSlurm(ctx context.Context, m *member) {
 	if takesJobs(m.worker) && !m.jobless() {
 		reason := reasonPrefix(t.set) + lo.CoalesceOrEmpty(m.cause, v1alpha1.CauseReplacement)
@@ -148,7 +152,8 @@ func (t *tending) tellSlurm(ctx context.Context, call func(context.Context) erro
 	}
 }
 
-// clearAway makes room for a new pod, the later the more often one has ended in this place.
+// clearAway deletes a finished pod, so that a new pod can replace it. It backs off exponentially if pods with this
+// name keep finishing.
 func (t *tending) clearAway(ctx context.Context, m *member) error {
 	key := fmt.Sprint(t.set.UID, "/", m.pod.Name, "/", t.revision)
 	if t.failures().IsInBackOffSinceUpdate(key, t.now) {
@@ -171,7 +176,8 @@ func (t *tending) clearAway(ctx context.Context, m *member) error {
 	return nil
 }
 
-// remove deletes only the version that was judged: a pod that has been scheduled since is judged again.
+// remove deletes the pod only if it is unchanged since it was read. A pod that has been scheduled since then is
+// evaluated again.
 func (t *tending) remove(ctx context.Context, m *member) error {
 	if !t.afford() {
 		return nil

@@ -13,7 +13,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// A flaw is something in a spec that the CRD's rules cannot refuse.
+// A flaw is an error in a spec that the CRD's validation cannot detect.
 type flaw struct {
 	reason, message string
 }
@@ -22,7 +22,8 @@ func invalid(message string) *flaw {
 	return &flaw{v1alpha1.ReasonInvalidSpec, message}
 }
 
-// validate returns no selector for a set that cannot have pods at all.
+// validate returns the NodeSet's selector, and the first flaw in its spec, if any. The selector is nil if it is
+// invalid or empty, in which case the NodeSet can have no pods.
 func validate(set *v1alpha1.NodeSet) (labels.Selector, *flaw) {
 	selector, err := metav1.LabelSelectorAsSelector(new(lo.FromPtr(set.Spec.Selector)))
 	switch {
@@ -33,7 +34,7 @@ func validate(set *v1alpha1.NodeSet) (labels.Selector, *flaw) {
 	case !selector.Matches(labels.Set(set.Spec.Template.Labels)):
 		return selector, invalid(fmt.Sprintf("spec.selector (%s) does not match spec.template.metadata.labels", selector))
 	}
-	// An affinity that does not parse matches no node, which would take every daemon pod away.
+	// An affinity that does not parse matches no Node, which would remove every pod in DaemonSet mode.
 	if required := lo.FromPtr(lo.FromPtr(set.Spec.Template.Spec.Affinity).NodeAffinity).RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
 		if _, err := nodeaffinity.NewNodeSelector(required, field.WithPath(field.NewPath("spec", "template", "spec", "affinity", "nodeAffinity"))); err != nil {
 			return selector, invalid(err.Error())

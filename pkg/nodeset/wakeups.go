@@ -11,7 +11,8 @@ import (
 
 type workQueue = watches.Queue
 
-// wakeups hands delays to the controller's queue. While there is none, it keeps each set's earliest.
+// wakeups passes delayed reconciles to the controller's work queue. Until a queue is attached, it remembers the
+// earliest time for each NodeSet.
 type wakeups struct {
 	mu    sync.Mutex
 	queue workQueue
@@ -33,7 +34,8 @@ func (w *wakeups) add(set reconcile.Request, now time.Time, after time.Duration)
 	}
 }
 
-// take returns 0 for a time that has passed, since the reconcile that asks is the one that was wanted.
+// take returns and forgets the time left until the NodeSet's remembered reconcile. It returns 0 if that time has
+// passed, because the current reconcile then fulfills it.
 func (w *wakeups) take(set reconcile.Request, now time.Time) time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -50,7 +52,7 @@ func (w *wakeups) attach(queue workQueue, now time.Time) {
 	w.queue, w.due = queue, nil
 }
 
-// sooner takes 0 for never.
+// sooner returns the shorter of two delays, where 0 means no requeue.
 func sooner(a, b time.Duration) time.Duration {
 	if a <= 0 || b > 0 && b < a {
 		return max(b, 0)
