@@ -18,8 +18,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// The taint stays until the daemon listens. In a program, SetupWithManager has
-// a manager make these calls.
+// The taint stays until the daemon listens. In a real program, call SetupWithManager,
+// and the manager calls Reconcile.
 func ExampleTaintRemover() {
 	ctx := context.Background()
 	node := &corev1.Node{

@@ -26,7 +26,8 @@ func ExampleSwapLifecycle() {
 	ctx := options.ToContext(context.Background(), &options.Options{DisableClusterStateObservability: true})
 	clk, kube, provider := clock.RealClock{}, fake.NewFakeClient(), fakeprovider.NewCloudProvider()
 	recorder := events.NewRecorder(&record.FakeRecorder{})
-	// It calls NewControllers directly. This example has to build on several releases.
+	// A provider calls NewControllers directly. The helper construct is used here only because
+	// the signature of NewControllers differs between Karpenter releases.
 	stock := construct[[]controller.Controller](controllers.NewControllers, ctx, clk, kube, recorder, provider,
 		state.NewCluster(clk, kube, provider), nodeoverlay.NewInstanceTypeStore())
 

@@ -17,8 +17,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 )
 
-// A claim is launched, its Node joins, and the condition lists what is left.
-// In a program, Register has a manager make these calls.
+// A NodeClaim is launched, its Node joins, and the Initialized condition lists what still blocks the Node.
+// In a real program, call Register, and the manager calls Reconcile.
 func ExampleController() {
 	ctx := context.Background()
 	claim := &v1.NodeClaim{

@@ -8,6 +8,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/lifecycle/lifecycletest"
 )
 
+// Run needs a *testing.T, so this example only shows the call.
 func ExampleRun() {
 	// This is the body of a test function in the provider's repository.
 	_ = func(t *testing.T) {
