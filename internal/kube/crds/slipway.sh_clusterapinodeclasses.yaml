@@ -37,9 +37,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          ClusterAPINodeClass describes the Machines that Cluster API can start for a
-          NodePool. The objects that it names are in the management cluster, in the
-          namespace that the controller was given.
+          ClusterAPINodeClass describes the Machines that Cluster API can create for a NodePool. The Cluster and the templates
+          that it refers to must be in the management cluster, in the namespace that the controller is configured with.
         properties:
           apiVersion:
             description: |-
@@ -59,33 +58,32 @@ spec:
           metadata:
             type: object
           spec:
-            description: ClusterAPINodeClassSpec is what the class's Machines are
-              made from.
+            description: Spec describes the Machines to create.
             properties:
               bootstrapTemplate:
                 description: |-
-                  BootstrapTemplate is cloned for each Machine: a KubeadmConfigTemplate, for
-                  example. It should have the kubelet register with the taint
+                  BootstrapTemplate refers to the bootstrap template that is cloned for each Machine, such as a
+                  KubeadmConfigTemplate. The template should make the kubelet register with the taint
                   karpenter.sh/unregistered:NoExecute.
                 properties:
                   apiVersion:
-                    description: APIVersion is the template's group and version, and
-                      so that of its clones.
+                    description: APIVersion is the API group and version of the template.
+                      Objects cloned from the template have the same.
                     maxLength: 317
                     type: string
                     x-kubernetes-validations:
                     - message: must be a group and a version, such as bootstrap.cluster.x-k8s.io/v1beta2
                       rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[a-z][a-z0-9]*$')
                   kind:
-                    description: Kind is the template's. That of its clones is the
-                      same without "Template".
+                    description: Kind is the kind of the template. Objects cloned
+                      from the template have this kind without the suffix "Template".
                     maxLength: 63
                     type: string
                     x-kubernetes-validations:
                     - message: must be the kind of a template, such as KubeadmConfigTemplate
                       rule: self.matches('^[A-Za-z][A-Za-z0-9]*Template$')
                   name:
-                    description: Name is the template's.
+                    description: Name is the name of the template.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
@@ -95,16 +93,17 @@ spec:
                 - name
                 type: object
               clusterName:
-                description: ClusterName names the Cluster that stands for this cluster.
+                description: ClusterName is the name of the Cluster API Cluster object
+                  that represents the cluster which the nodes join.
                 maxLength: 63
                 minLength: 1
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
               instanceTypes:
-                description: InstanceTypes are the sizes of machine that the scheduler
-                  chooses from.
+                description: InstanceTypes lists the machine sizes that Karpenter's
+                  scheduler can choose from.
                 items:
-                  description: ClusterAPIInstanceType is one size of machine.
+                  description: ClusterAPIInstanceType describes one machine size.
                   properties:
                     capacity:
                       additionalProperties:
@@ -114,31 +113,33 @@ spec:
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       description: |-
-                        Capacity adds to the template's status.capacity, and overrules it. Between
-                        them they must give cpu and memory. The default for pods is 110.
+                        Capacity lists the resources of one machine. It is merged with the infrastructure template's status.capacity,
+                        and takes precedence over it. The result must include cpu and memory. The pods resource defaults to 110.
                       type: object
                     infrastructureTemplate:
-                      description: 'InfrastructureTemplate is cloned for each Machine:
-                        a VSphereMachineTemplate, for example.'
+                      description: |-
+                        InfrastructureTemplate refers to the infrastructure template that is cloned for each Machine, such as a
+                        VSphereMachineTemplate.
                       properties:
                         apiVersion:
-                          description: APIVersion is the template's group and version,
-                            and so that of its clones.
+                          description: APIVersion is the API group and version of
+                            the template. Objects cloned from the template have the
+                            same.
                           maxLength: 317
                           type: string
                           x-kubernetes-validations:
                           - message: must be a group and a version, such as bootstrap.cluster.x-k8s.io/v1beta2
                             rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[a-z][a-z0-9]*$')
                         kind:
-                          description: Kind is the template's. That of its clones
-                            is the same without "Template".
+                          description: Kind is the kind of the template. Objects cloned
+                            from the template have this kind without the suffix "Template".
                           maxLength: 63
                           type: string
                           x-kubernetes-validations:
                           - message: must be the kind of a template, such as KubeadmConfigTemplate
                             rule: self.matches('^[A-Za-z][A-Za-z0-9]*Template$')
                         name:
-                          description: Name is the template's.
+                          description: Name is the name of the template.
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
@@ -151,15 +152,15 @@ spec:
                       additionalProperties:
                         type: string
                       description: |-
-                        Labels go on the type's nodes. They overrule kubernetes.io/arch and
-                        kubernetes.io/os, which come from the template's status.nodeInfo or are amd64
-                        and linux, and karpenter.sh/capacity-type, which is on-demand.
+                        Labels are added to the Nodes of this instance type. They can override three defaults. kubernetes.io/arch and
+                        kubernetes.io/os default to the infrastructure template's status.nodeInfo, or else to amd64 and linux.
+                        karpenter.sh/capacity-type defaults to on-demand.
                       maxProperties: 50
                       type: object
                     name:
                       description: |-
-                        Name becomes the nodes' label node.kubernetes.io/instance-type. If a cloud
-                        controller manager sets that label too, the two must agree.
+                        Name is the name of the instance type. It becomes the value of the Node label node.kubernetes.io/instance-type.
+                        If a cloud controller manager also sets that label, the two values must be the same.
                       maxLength: 63
                       pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
                       type: string
@@ -171,21 +172,20 @@ spec:
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
                       description: |-
-                        Overhead is the part of the capacity that pods cannot use. The default for
-                        memory is 100Mi and 7.5% of it.
+                        Overhead is the part of the capacity that pods cannot use. The memory overhead defaults to 100Mi plus 7.5% of
+                        the memory capacity.
                       type: object
                     price:
                       description: |-
-                        Price is what a machine costs an hour. The cheapest type that fits is
-                        launched. The default is 0.03 for each CPU and 0.004 for each GiB of memory.
+                        Price is the cost of one machine per hour. The cheapest instance type that fits is launched. Defaults to 0.03
+                        per CPU plus 0.004 per GiB of memory.
                       minimum: 0
                       type: number
                     zones:
                       description: |-
-                        Zones are the Cluster's failure domains in which the type can run. The one
-                        chosen becomes the node's label topology.kubernetes.io/zone. Where there are
-                        no failure domains, give that label in Labels. A node without it is
-                        consolidated only once it is empty.
+                        Zones lists the Cluster's failure domains in which this instance type can run. The chosen zone becomes the value
+                        of the Node label topology.kubernetes.io/zone. If the Cluster has no failure domains, set that label in labels
+                        instead. Karpenter consolidates a Node without a zone label only when the Node is empty.
                       items:
                         maxLength: 63
                         pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
@@ -205,8 +205,8 @@ spec:
                 x-kubernetes-list-type: map
               version:
                 description: |-
-                  Version is the kubelets' Kubernetes version, such as v1.36.1. Changing it
-                  marks the class's nodes as drifted.
+                  Version is the Kubernetes version of the kubelets, such as v1.36.1. Changing it marks the existing nodes of this
+                  class as drifted.
                 maxLength: 255
                 type: string
                 x-kubernetes-validations:
@@ -219,12 +219,11 @@ spec:
             - version
             type: object
           status:
-            description: ClusterAPINodeClassStatus says whether Machines of the class
-              can be launched.
+            description: Status says whether Machines of this class can be launched.
             properties:
               conditions:
-                description: Conditions holds Ready. When that is False, its message
-                  names all that is missing.
+                description: Conditions holds the Ready condition. When Ready is False,
+                  its message lists everything that is missing.
                 items:
                   description: Condition aliases the upstream type and adds additional
                     helper methods
@@ -284,11 +283,12 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               instanceTypes:
-                description: InstanceTypes has the types as the scheduler sees them,
-                  while the class is Ready.
+                description: |-
+                  InstanceTypes lists the instance types as Karpenter's scheduler sees them. It is set only while the class is
+                  Ready.
                 items:
-                  description: ClusterAPIInstanceTypeStatus is an instance type with
-                    its templates taken in.
+                  description: ClusterAPIInstanceTypeStatus describes an instance
+                    type after its templates and the defaults have been applied.
                   properties:
                     allocatable:
                       additionalProperties:
@@ -297,15 +297,16 @@ spec:
                         - type: string
                         pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                         x-kubernetes-int-or-string: true
-                      description: Allocatable is what pods can use of one machine.
+                      description: Allocatable lists the resources of one machine
+                        that pods can use.
                       type: object
                     name:
-                      description: Name is the type's.
+                      description: Name is the name of the instance type.
                       type: string
                     templateHash:
                       description: |-
-                        TemplateHash is what a claim launched now gets as slipway.sh/template-hash.
-                        One with another value has drifted.
+                        TemplateHash is the value of the annotation slipway.sh/template-hash that a NodeClaim of this instance type gets
+                        if it is launched now. A NodeClaim with a different value has drifted.
                       type: string
                   required:
                   - allocatable

@@ -42,8 +42,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          FileIntegrity has the files of some nodes compared with a baseline, by AIDE.
-          A node that several select follows the oldest.
+          FileIntegrity detects tampering with the files on the selected Nodes. A scanner on each Node runs AIDE at intervals,
+          and compares the files with a stored baseline. If several FileIntegrities select a Node, the oldest applies.
         properties:
           apiVersion:
             description: |-
@@ -64,12 +64,13 @@ spec:
             type: object
           spec:
             default: {}
-            description: FileIntegritySpec says which files are watched, and where.
+            description: Spec says which Nodes and files to scan, and how often.
             properties:
               interval:
                 default: 15m
-                description: Interval is from the end of one scan to the start of
-                  the next. Up to a fifth is added at random.
+                description: |-
+                  Interval is the time from the end of one scan to the start of the next. The scanner adds a random delay of up to
+                  a fifth of the interval. Defaults to 15m.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -78,15 +79,17 @@ spec:
                     >= duration('1s') && duration(self) <= duration('8760h')
               keepBaselines:
                 default: 5
-                description: KeepBaselines is how many old ones stay on each node.
+                description: KeepBaselines is the number of old baselines to keep
+                  on each Node. Defaults to 5.
                 format: int32
                 maximum: 100
                 minimum: 0
                 type: integer
               maxHold:
                 default: 4h
-                description: MaxHold is how long an update may keep a node's scans
-                  off.
+                description: |-
+                  MaxHold is how long a planned update may pause a Node's scans. After this time, scans resume with the old
+                  baseline. Defaults to 4h.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -94,21 +97,25 @@ spec:
                   rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
                     >= duration('1s')
               nodeSelector:
-                description: NodeSelector picks every node if it is empty.
+                description: NodeSelector selects the Nodes to scan. An empty selector
+                  selects every Node.
                 properties:
                   matchExpressions:
+                    description: MatchExpressions lists requirements that an object's
+                      labels must all meet.
                     items:
-                      description: SelectorRequirement is one of a Selector's expressions.
+                      description: SelectorRequirement is a requirement on one label.
                       properties:
                         key:
+                          description: Key is the label key that the requirement applies
+                            to.
                           maxLength: 317
                           type: string
                           x-kubernetes-validations:
                           - message: is not a label's key
                             rule: '!format.qualifiedName().validate(self).hasValue()'
                         operator:
-                          description: A label selector operator is the set of operators
-                            that can be used in a selector requirement.
+                          description: Operator is In, NotIn, Exists or DoesNotExist.
                           enum:
                           - In
                           - NotIn
@@ -116,6 +123,8 @@ spec:
                           - DoesNotExist
                           type: string
                         values:
+                          description: Values lists the label values for In and NotIn.
+                            It must be empty for Exists and DoesNotExist.
                           items:
                             description: LabelValue is the value of a label or a taint.
                             maxLength: 63
@@ -143,6 +152,8 @@ spec:
                       maxLength: 63
                       pattern: ^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?$
                       type: string
+                    description: MatchLabels lists labels that an object must all
+                      have, with these values.
                     maxProperties: 16
                     type: object
                     x-kubernetes-validations:
@@ -163,38 +174,49 @@ spec:
                   -/etc/kubernetes/static-pod-resources/
                   -/etc/lvm/(archive|backup|cache)/
                   -/root/\.(cache|kube/cache|lesshst|viminfo|[a-z]+_history)$
-                description: Rules are the groups and rules of an aide.conf, with
-                  paths as the host has them.
+                description: |-
+                  Rules says which files and attributes to check, as the groups and rules of an aide.conf. Write paths as they are
+                  on the host. The default rules cover /boot, /etc, /root and /usr.
                 maxLength: 65536
                 minLength: 1
                 type: string
             type: object
           status:
-            description: FileIntegrityStatus counts the nodes. Each has its own NodeIntegrity.
+            description: Status counts the selected Nodes by scan result.
             properties:
               errored:
+                description: Errored is the number of Nodes whose last scan ended
+                  in an error, and that are not counted as failed.
                 format: int32
                 type: integer
               failed:
+                description: Failed is the number of Nodes with changed files, a swapped
+                  baseline or a degraded update.
                 format: int32
                 type: integer
               held:
+                description: Held is the number of Nodes whose scans are paused for
+                  a planned update.
                 format: int32
                 type: integer
               nodes:
-                description: Nodes counts those that follow this object, also any
-                  that have yet to be scanned.
+                description: Nodes is the number of Nodes that this FileIntegrity
+                  applies to, including those that have not been scanned yet.
                 format: int32
                 type: integer
               observedGeneration:
+                description: ObservedGeneration is the metadata.generation that these
+                  counts were computed for.
                 format: int64
                 type: integer
               overlapping:
-                description: Overlapping counts the selected nodes that follow an
-                  older FileIntegrity.
+                description: Overlapping is the number of selected Nodes to which
+                  an older FileIntegrity applies instead.
                 format: int32
                 type: integer
               succeeded:
+                description: Succeeded is the number of Nodes whose files match their
+                  baseline.
                 format: int32
                 type: integer
             required:

@@ -42,8 +42,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: NodeIntegrity is the state of one node's files, and has its name.
-          The controller writes the spec, and the node's scanner the status.
+        description: |-
+          NodeIntegrity holds the file integrity state of one Node, and has the same name as the Node. The controller writes
+          the spec, and the scanner on the Node writes the status.
         properties:
           apiVersion:
             description: |-
@@ -63,18 +64,21 @@ spec:
           metadata:
             type: object
           spec:
-            description: NodeIntegritySpec is what the scanner is to do. It scans
-              after each change.
+            description: Spec tells the Node's scanner what to do.
             properties:
               acceptance:
-                description: Acceptance is written by "kubectl slipway integrity accept".
+                description: |-
+                  Acceptance tells the scanner to accept the reported changes. It is written by "kubectl slipway integrity
+                  accept".
                 properties:
                   id:
-                    description: ID is new for each.
+                    description: ID identifies this acceptance. Each acceptance needs
+                      a new ID.
                     type: string
                   snapshot:
-                    description: Snapshot is the status' at the time. What has changed
-                      since that scan is not accepted.
+                    description: |-
+                      Snapshot is the value of status.snapshot when the changes were accepted. Changes made after that scan are not
+                      accepted.
                     pattern: ^sha256:[0-9a-f]{64}$
                     type: string
                 required:
@@ -82,38 +86,51 @@ spec:
                 - snapshot
                 type: object
               degraded:
-                description: Degraded is the last update that ended so.
+                description: Degraded is the last OpenShift update that ended in the
+                  state Degraded.
                 properties:
                   accepted:
+                    description: Accepted is true once a user has accepted the degraded
+                      update.
                     type: boolean
                   since:
+                    description: Since is when the controller recorded this state
+                      of the update.
                     format: date-time
                     type: string
                   update:
-                    description: Update is MachineConfig/NAME or NodeMaintenance/NAME/UID.
+                    description: Update identifies the update, as MachineConfig/NAME
+                      or NodeMaintenance/NAME/UID.
                     type: string
                 required:
                 - since
                 - update
                 type: object
               fileIntegrity:
-                description: FileIntegrity is the one that the settings come from.
+                description: FileIntegrity is the name of the FileIntegrity that the
+                  scan settings are copied from.
                 type: string
               hold:
-                description: ScanHold keeps scans off while a node is updated.
+                description: Hold pauses the Node's scans during a planned update.
                 properties:
                   expired:
-                    description: Expired means that scans have resumed, though the
-                      update has not ended.
+                    description: |-
+                      Expired is true if the hold has lasted longer than maxHold. Scans have then resumed, although the update has not
+                      ended.
                     type: boolean
                   since:
+                    description: Since is when the controller recorded this state
+                      of the update.
                     format: date-time
                     type: string
                   until:
+                    description: 'Until is when the hold expires: its start plus the
+                      FileIntegrity''s maxHold.'
                     format: date-time
                     type: string
                   update:
-                    description: Update is MachineConfig/NAME or NodeMaintenance/NAME/UID.
+                    description: Update identifies the update, as MachineConfig/NAME
+                      or NodeMaintenance/NAME/UID.
                     type: string
                 required:
                 - since
@@ -122,8 +139,9 @@ spec:
                 type: object
               interval:
                 default: 15m
-                description: Interval is from the end of one scan to the start of
-                  the next. Up to a fifth is added at random.
+                description: |-
+                  Interval is the time from the end of one scan to the start of the next. The scanner adds a random delay of up to
+                  a fifth of the interval. Defaults to 15m.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -132,17 +150,20 @@ spec:
                     >= duration('1s') && duration(self) <= duration('8760h')
               keepBaselines:
                 default: 5
-                description: KeepBaselines is how many old ones stay on each node.
+                description: KeepBaselines is the number of old baselines to keep
+                  on each Node. Defaults to 5.
                 format: int32
                 maximum: 100
                 minimum: 0
                 type: integer
               machineConfig:
-                description: MachineConfig is the node's current one, as the controller
-                  last saw it outside an update.
+                description: |-
+                  MachineConfig is the Node's current OpenShift machine config, as the controller last saw it while no update was
+                  in progress.
                 type: string
               rebuild:
-                description: Rebuild asks for a new baseline, once for each value.
+                description: Rebuild requests a new baseline. The scanner creates
+                  one baseline for each new value.
                 type: string
               rules:
                 default: |
@@ -158,19 +179,25 @@ spec:
                   -/etc/kubernetes/static-pod-resources/
                   -/etc/lvm/(archive|backup|cache)/
                   -/root/\.(cache|kube/cache|lesshst|viminfo|[a-z]+_history)$
-                description: Rules are the groups and rules of an aide.conf, with
-                  paths as the host has them.
+                description: |-
+                  Rules says which files and attributes to check, as the groups and rules of an aide.conf. Write paths as they are
+                  on the host. The default rules cover /boot, /etc, /root and /usr.
                 maxLength: 65536
                 minLength: 1
                 type: string
               upcoming:
-                description: Upcoming is an update that has yet to touch the files.
+                description: |-
+                  Upcoming is a planned update that has not changed any files yet. Setting it triggers a last scan before the
+                  update.
                 properties:
                   since:
+                    description: Since is when the controller recorded this state
+                      of the update.
                     format: date-time
                     type: string
                   update:
-                    description: Update is MachineConfig/NAME or NodeMaintenance/NAME/UID.
+                    description: Update identifies the update, as MachineConfig/NAME
+                      or NodeMaintenance/NAME/UID.
                     type: string
                 required:
                 - since
@@ -180,28 +207,32 @@ spec:
             - fileIntegrity
             type: object
           status:
-            description: NodeIntegrityStatus is what the scanner has found.
+            description: Status holds the scanner's results.
             properties:
               answered:
-                description: Answered is the ID of the last acceptance that was dealt
-                  with.
+                description: Answered is the ID of the last spec.acceptance that the
+                  scanner processed.
                 type: string
               baseline:
-                description: Baseline is what the host's copy has to match.
+                description: Baseline is the digest of the current baseline. The copy
+                  of the baseline on the host must match it.
                 pattern: ^sha256:[0-9a-f]{64}$
                 type: string
               changes:
-                description: Changes is how the files differ from the baseline.
+                description: Changes lists how the files differ from the current baseline.
                 properties:
                   added:
-                    description: FileList counts files, and names the first.
+                    description: Added lists the files that are not in the baseline.
                     properties:
                       count:
+                        description: Count is the total number of files, including
+                          those that are not listed in paths.
                         format: int64
                         type: integer
                       paths:
-                        description: Paths are cut at 256 bytes, and have their control
-                          characters escaped.
+                        description: Paths lists up to 50 of the files. Each path
+                          is truncated to 256 bytes, and its control characters are
+                          escaped.
                         items:
                           maxLength: 260
                           type: string
@@ -212,18 +243,21 @@ spec:
                     - count
                     type: object
                   baselineSwapped:
-                    description: BaselineSwapped means that the host's copy is missing
-                      or altered, so that no file could be compared.
+                    description: BaselineSwapped is true if the baseline on the host
+                      was removed or altered, so that no file could be compared.
                     type: boolean
                   changed:
-                    description: FileList counts files, and names the first.
+                    description: Changed lists the files that differ from the baseline.
                     properties:
                       count:
+                        description: Count is the total number of files, including
+                          those that are not listed in paths.
                         format: int64
                         type: integer
                       paths:
-                        description: Paths are cut at 256 bytes, and have their control
-                          characters escaped.
+                        description: Paths lists up to 50 of the files. Each path
+                          is truncated to 256 bytes, and its control characters are
+                          escaped.
                         items:
                           maxLength: 260
                           type: string
@@ -234,14 +268,18 @@ spec:
                     - count
                     type: object
                   removed:
-                    description: FileList counts files, and names the first.
+                    description: Removed lists the files that are in the baseline
+                      but no longer exist.
                     properties:
                       count:
+                        description: Count is the total number of files, including
+                          those that are not listed in paths.
                         format: int64
                         type: integer
                       paths:
-                        description: Paths are cut at 256 bytes, and have their control
-                          characters escaped.
+                        description: Paths lists up to 50 of the files. Each path
+                          is truncated to 256 bytes, and its control characters are
+                          escaped.
                         items:
                           maxLength: 260
                           type: string
@@ -252,33 +290,37 @@ spec:
                     - count
                     type: object
                   since:
-                    description: Since is when a scan first found one.
+                    description: Since is when a scan first found a difference.
                     format: date-time
                     type: string
                   unverified:
-                    description: Unverified means that the baseline may have taken
-                      in changes that are not listed.
+                    description: Unverified is true if the baseline may include changes
+                      that are not listed here.
                     type: boolean
                 required:
                 - since
                 type: object
               compared:
-                description: Compared is false if the last scan could not compare
+                description: Compared is true if the last scan was able to compare
                   the files with the baseline.
                 type: boolean
               earlier:
-                description: Earlier is what was found before an update or a new baseline,
-                  and any swap. It stays until a person accepts it.
+                description: |-
+                  Earlier holds the changes that were found before an update or a new baseline, and records whether the baseline
+                  was swapped. These findings stay until a user accepts them.
                 properties:
                   added:
-                    description: FileList counts files, and names the first.
+                    description: Added lists the files that are not in the baseline.
                     properties:
                       count:
+                        description: Count is the total number of files, including
+                          those that are not listed in paths.
                         format: int64
                         type: integer
                       paths:
-                        description: Paths are cut at 256 bytes, and have their control
-                          characters escaped.
+                        description: Paths lists up to 50 of the files. Each path
+                          is truncated to 256 bytes, and its control characters are
+                          escaped.
                         items:
                           maxLength: 260
                           type: string
@@ -289,18 +331,21 @@ spec:
                     - count
                     type: object
                   baselineSwapped:
-                    description: BaselineSwapped means that the host's copy is missing
-                      or altered, so that no file could be compared.
+                    description: BaselineSwapped is true if the baseline on the host
+                      was removed or altered, so that no file could be compared.
                     type: boolean
                   changed:
-                    description: FileList counts files, and names the first.
+                    description: Changed lists the files that differ from the baseline.
                     properties:
                       count:
+                        description: Count is the total number of files, including
+                          those that are not listed in paths.
                         format: int64
                         type: integer
                       paths:
-                        description: Paths are cut at 256 bytes, and have their control
-                          characters escaped.
+                        description: Paths lists up to 50 of the files. Each path
+                          is truncated to 256 bytes, and its control characters are
+                          escaped.
                         items:
                           maxLength: 260
                           type: string
@@ -311,14 +356,18 @@ spec:
                     - count
                     type: object
                   removed:
-                    description: FileList counts files, and names the first.
+                    description: Removed lists the files that are in the baseline
+                      but no longer exist.
                     properties:
                       count:
+                        description: Count is the total number of files, including
+                          those that are not listed in paths.
                         format: int64
                         type: integer
                       paths:
-                        description: Paths are cut at 256 bytes, and have their control
-                          characters escaped.
+                        description: Paths lists up to 50 of the files. Each path
+                          is truncated to 256 bytes, and its control characters are
+                          escaped.
                         items:
                           maxLength: 260
                           type: string
@@ -329,44 +378,49 @@ spec:
                     - count
                     type: object
                   since:
-                    description: Since is when a scan first found one.
+                    description: Since is when a scan first found a difference.
                     format: date-time
                     type: string
                   unverified:
-                    description: Unverified means that the baseline may have taken
-                      in changes that are not listed.
+                    description: Unverified is true if the baseline may include changes
+                      that are not listed here.
                     type: boolean
                 required:
                 - since
                 type: object
               files:
-                description: Files counts those that the rules matched.
+                description: Files is the number of files that the rules matched.
                 format: int64
                 type: integer
               message:
-                description: Message is the error, or else a warning.
+                description: Message is the error of the last scan, or its warning
+                  if there was no error.
                 maxLength: 2048
                 type: string
               observedGeneration:
+                description: ObservedGeneration is the metadata.generation at the
+                  start of the last scan.
                 format: int64
                 type: integer
               rebuilt:
-                description: Rebuilt is the last spec.rebuild that was carried out.
+                description: Rebuilt is the last value of spec.rebuild for which the
+                  scanner created a baseline.
                 type: string
               result:
-                description: ScanResult sums up a node's files.
+                description: 'Result is the result of the last scan: Succeeded, Failed
+                  or Errored.'
                 enum:
                 - Succeeded
                 - Failed
                 - Errored
                 type: string
               scanTime:
-                description: ScanTime is when the last scan ended, and ObservedGeneration
-                  what it began under.
+                description: ScanTime is when the last scan ended.
                 format: date-time
                 type: string
               snapshot:
-                description: Snapshot is of the files as they were last scanned.
+                description: Snapshot is the digest of the files as they were at the
+                  last scan.
                 pattern: ^sha256:[0-9a-f]{64}$
                 type: string
             type: object

@@ -45,8 +45,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: NodeMaintenance takes a node out of service for as long as it
-          exists. Deleting it gives the node back.
+        description: |-
+          NodeMaintenance is a request to cordon and drain a Node. The Node stays out of service while the request exists.
+          Deleting the request returns the Node to service.
         properties:
           apiVersion:
             description: |-
@@ -66,14 +67,16 @@ spec:
           metadata:
             type: object
           spec:
-            description: NodeMaintenanceSpec says which node is to be drained.
+            description: Spec says which Node to drain, and how.
             properties:
               deadline:
-                description: Deadline limits the drain. Without one it waits for ever,
-                  and forces no pod.
+                description: |-
+                  Deadline limits how long the drain may take. Without a deadline, the drain waits indefinitely, and never deletes
+                  a pod whose eviction is refused.
                 properties:
                   after:
-                    description: After counts from the cordon.
+                    description: After is how long the drain may take, counted from
+                      when the Node is cordoned, such as 90s or 1h30m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -82,8 +85,9 @@ spec:
                         > duration('0s')
                   then:
                     default: Fail
-                    description: Then is Fail, to give the node back, or Force, to
-                      delete the pods whose eviction is refused.
+                    description: |-
+                      Then is the action to take at the deadline. Fail fails the request and returns the Node to service. Force
+                      deletes the pods whose eviction is refused. Defaults to Fail.
                     enum:
                     - Fail
                     - Force
@@ -93,11 +97,11 @@ spec:
                 type: object
               dryRun:
                 description: |-
-                  DryRun has the status say what would hold the request up, and changes nothing
-                  else. Turning it off starts the maintenance.
+                  DryRun reports in the status what would block the request, and changes nothing else. Setting it to false starts
+                  the maintenance. It cannot be changed from false to true.
                 type: boolean
               nodeName:
-                description: NodeName cannot be changed.
+                description: NodeName is the name of the Node to drain. It is immutable.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
@@ -106,11 +110,13 @@ spec:
                 - message: is immutable; make another request
                   rule: self == oldSelf
               reason:
-                description: Reason is for whoever finds the node cordoned.
+                description: Reason is free text that tells other people why the Node
+                  is cordoned.
                 type: string
               updatesFiles:
-                description: UpdatesFiles holds the node's file scans off once it
-                  is drained, and has its baseline made anew afterwards.
+                description: |-
+                  UpdatesFiles declares that the maintenance will change files on the Node. File integrity scans are then paused
+                  once the Node is drained, and a new baseline is created after the maintenance.
                 type: boolean
             required:
             - nodeName
@@ -120,34 +126,40 @@ spec:
               message: cannot be turned on later; delete the request to end it
               rule: '!self.?dryRun.orValue(false) || oldSelf.?dryRun.orValue(false)'
           status:
-            description: NodeMaintenanceStatus says how far a request has got.
+            description: Status reports the progress of the request.
             properties:
               arrival:
-                description: 'Arrival is the request''s place in the queue: the resourceVersion
-                  at which it was first seen.'
+                description: |-
+                  Arrival is the resourceVersion at which the controller first saw the request. It orders the requests that are
+                  waiting to be admitted.
                 type: string
               blockingPods:
-                description: BlockingPods has those of them that are not on their
-                  way.
+                description: BlockingPods lists the pending pods that cannot be evicted
+                  or are stuck terminating, each with the reason.
                 items:
-                  description: BlockingPod is a pod that holds a drain up.
+                  description: BlockingPod is a pod that blocks a drain.
                   properties:
                     budgets:
-                      description: Budgets has the names of the PodDisruptionBudgets
-                        that hold it, in its namespace.
+                      description: Budgets lists the names of the PodDisruptionBudgets
+                        that block the eviction. They are in the pod's namespace.
                       items:
                         type: string
                       type: array
                       x-kubernetes-list-type: atomic
                     message:
+                      description: Message is a human-readable explanation of what
+                        blocks the pod.
                       type: string
                     name:
+                      description: Name is the name of the pod.
                       type: string
                     namespace:
+                      description: Namespace is the namespace of the pod.
                       type: string
                     reason:
-                      description: Reason is DisruptionBudget, SeveralBudgets, EvictionRefused,
-                        StuckTerminating or SlurmDrain.
+                      description: |-
+                        Reason says why the pod blocks the drain: DisruptionBudget, SeveralBudgets, EvictionRefused, StuckTerminating or
+                        SlurmDrain.
                       type: string
                   required:
                   - message
@@ -158,8 +170,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               conditions:
-                description: Conditions has Admitted, LeaseHeld and Drained. The last
-                  always says what the request waits for.
+                description: |-
+                  Conditions holds Admitted, LeaseHeld and Drained. The Drained condition always says what the request is waiting
+                  for.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -219,50 +232,56 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               drainEndTime:
-                description: DrainEndTime is when it was first empty.
+                description: DrainEndTime is when the Node was first fully drained.
                 format: date-time
                 type: string
               drainProgress:
-                description: DrainProgress is the percentage of those that have left.
+                description: DrainProgress is the percentage of evictionPods that
+                  have left the Node, from 0 to 100.
                 type: integer
               drainStartTime:
-                description: DrainStartTime is when the node was cordoned.
+                description: DrainStartTime is when the Node was cordoned.
                 format: date-time
                 type: string
               errorOnLeaseCount:
-                description: ErrorOnLeaseCount counts the failures in a row to read
-                  or write the node's Lease.
+                description: ErrorOnLeaseCount is the number of consecutive failures
+                  to read or write the Node's maintenance Lease.
                 type: integer
               evictionPods:
-                description: EvictionPods counts those of them that had to leave.
+                description: EvictionPods is the number of pods that had to be evicted
+                  when the drain began.
                 type: integer
               lastError:
-                description: LastError is what has failed the request, or stands in
-                  its way now.
+                description: LastError says why the request failed, or what is blocking
+                  it now.
                 type: string
               lastUpdate:
                 description: LastUpdate is when the status last changed.
                 format: date-time
                 type: string
               nodeUID:
-                description: NodeUID tells the Node that was admitted from a later
-                  one of its name.
+                description: |-
+                  NodeUID is the UID of the Node when the request was admitted. It distinguishes that Node from a later Node with
+                  the same name.
                 type: string
               pendingPods:
-                description: PendingPods has the names of the pods that are yet to
-                  leave.
+                description: PendingPods lists the names of the pods that still have
+                  to leave the Node.
                 items:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
               pendingPodsRefs:
-                description: PendingPodsRefs has the same pods, with their namespaces.
+                description: PendingPodsRefs lists the same pods as pendingPods, with
+                  their namespaces.
                 items:
                   description: PodReference names a pod.
                   properties:
                     name:
+                      description: Name is the name of the pod.
                       type: string
                     namespace:
+                      description: Namespace is the namespace of the pod.
                       type: string
                   required:
                   - name
@@ -271,7 +290,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               phase:
-                description: MaintenancePhase sums a request up.
+                description: 'Phase summarizes the state of the request: Pending,
+                  Running, Succeeded or Failed.'
                 enum:
                 - Pending
                 - Running
@@ -279,8 +299,8 @@ spec:
                 - Failed
                 type: string
               totalpods:
-                description: TotalPods counts all pods that were on the node when
-                  the drain began.
+                description: TotalPods is the number of pods that were on the Node
+                  when the drain began.
                 type: integer
             type: object
         required:

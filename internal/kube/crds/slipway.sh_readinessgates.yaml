@@ -43,8 +43,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          ReadinessGate keeps a taint on nodes until its probes pass there, and has the
-          taint put back when that evidence no longer holds.
+          ReadinessGate keeps a taint on each selected Node until the gate's probes pass on that Node. The gate is then open,
+          and the agent removes the taint. The taint is restored if the node reboots, if its agent is gone, or if a probe of a
+          Continuous gate fails.
         properties:
           apiVersion:
             description: |-
@@ -64,32 +65,38 @@ spec:
           metadata:
             type: object
           spec:
-            description: ReadinessGateSpec says which taint waits for what.
+            description: Spec describes the taint, and the probes that must pass before
+              it is removed.
             properties:
               mode:
                 default: OncePerBoot
-                description: Mode says whether an open gate is still probed.
+                description: |-
+                  Mode is OncePerBoot, to stop probing an open gate until the node reboots, or Continuous, to keep probing and
+                  shut the gate when a probe fails. Defaults to OncePerBoot.
                 enum:
                 - OncePerBoot
                 - Continuous
                 type: string
               nodeSelector:
-                description: NodeSelector picks the nodes. Without one, the gate is
-                  on every node.
+                description: NodeSelector selects the Nodes that the gate applies
+                  to. An empty selector selects every Node.
                 properties:
                   matchExpressions:
+                    description: MatchExpressions lists requirements that an object's
+                      labels must all meet.
                     items:
-                      description: SelectorRequirement is one of a Selector's expressions.
+                      description: SelectorRequirement is a requirement on one label.
                       properties:
                         key:
+                          description: Key is the label key that the requirement applies
+                            to.
                           maxLength: 317
                           type: string
                           x-kubernetes-validations:
                           - message: is not a label's key
                             rule: '!format.qualifiedName().validate(self).hasValue()'
                         operator:
-                          description: A label selector operator is the set of operators
-                            that can be used in a selector requirement.
+                          description: Operator is In, NotIn, Exists or DoesNotExist.
                           enum:
                           - In
                           - NotIn
@@ -97,6 +104,8 @@ spec:
                           - DoesNotExist
                           type: string
                         values:
+                          description: Values lists the label values for In and NotIn.
+                            It must be empty for Exists and DoesNotExist.
                           items:
                             description: LabelValue is the value of a label or a taint.
                             maxLength: 63
@@ -124,6 +133,8 @@ spec:
                       maxLength: 63
                       pattern: ^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?$
                       type: string
+                    description: MatchLabels lists labels that an object must all
+                      have, with these values.
                     maxProperties: 16
                     type: object
                     x-kubernetes-validations:
@@ -131,7 +142,7 @@ spec:
                       rule: self.all(key, !format.qualifiedName().validate(key).hasValue())
                 type: object
               owner:
-                description: Owner names the component or team to turn to while the
+                description: Owner names the component or team to contact while the
                   gate is shut.
                 maxLength: 128
                 minLength: 1
@@ -139,29 +150,35 @@ spec:
               periodSeconds:
                 default: 10
                 description: |-
-                  PeriodSeconds is how often an open, continuous gate is probed, and the time
-                  between results that count towards a threshold. A shut gate is probed several
-                  times a second.
+                  PeriodSeconds is the time in seconds between probes of an open Continuous gate. It is also the time between the
+                  results that count towards a success or failure threshold. A shut gate is probed several times a second.
+                  Defaults to 10.
                 format: int32
                 maximum: 3600
                 minimum: 1
                 type: integer
               probes:
-                description: Probes must all pass at once for the gate to open.
+                description: Probes lists the checks to run on the node. The gate
+                  opens when all of them pass at the same time.
                 items:
-                  description: Probe is one piece of evidence about a node. It has
-                    exactly one kind.
+                  description: |-
+                    Probe is one check that the agent runs on a node. Set exactly one of unixSocket, tcp, http, grpc, file, pod,
+                    nodeCondition, csiDriver and allocatable.
                   properties:
                     allocatable:
-                      description: Allocatable passes if the Node has enough of a
-                        resource.
+                      description: Allocatable passes if the Node has at least the
+                        given allocatable amount of a resource.
                       properties:
                         minimum:
                           default: 1
+                          description: Minimum is the smallest allocatable amount
+                            that passes. Defaults to 1.
                           format: int64
                           minimum: 1
                           type: integer
                         resource:
+                          description: Resource is the name of the resource, such
+                            as nvidia.com/gpu.
                           maxLength: 317
                           type: string
                           x-kubernetes-validations:
@@ -175,22 +192,25 @@ spec:
                         driver.
                       properties:
                         name:
+                          description: Name is the name of the CSI driver, as it appears
+                            in the CSINode.
                           maxLength: 63
                           minLength: 1
                           type: string
                         requireCount:
                           default: true
                           description: |-
-                            RequireCount also waits for the driver's limit of volumes, which the scheduler
-                            needs. Turn it off for a driver that has none.
+                            RequireCount also waits until the CSINode reports the driver's volume limit, which the scheduler needs. Set it
+                            to false for a driver that has no limit. Defaults to true.
                           type: boolean
                       required:
                       - name
                       type: object
                     failureThreshold:
                       default: 3
-                      description: FailureThreshold is how many failures in a row,
-                        a period apart, shut a continuous gate.
+                      description: |-
+                        FailureThreshold is the number of consecutive failures, periodSeconds apart, that shut a Continuous gate.
+                        Defaults to 3.
                       format: int32
                       minimum: 1
                       type: integer
@@ -198,8 +218,8 @@ spec:
                       description: File passes if the path exists.
                       properties:
                         path:
-                          description: Path is as the host names it. The agent must
-                            have its directory mounted.
+                          description: Path is the absolute path on the host. Its
+                            directory must be mounted into the agent's pod.
                           maxLength: 512
                           type: string
                           x-kubernetes-validations:
@@ -209,37 +229,41 @@ spec:
                       - path
                       type: object
                     grpc:
-                      description: GRPC passes if the standard health service answers
-                        SERVING.
+                      description: GRPC passes if the standard gRPC health service
+                        returns SERVING.
                       properties:
                         host:
                           default: 127.0.0.1
-                          description: Host is a loopback address, or NodeIP for the
-                            Node's InternalIP.
+                          description: 'Host is the address to connect to: 127.0.0.1,
+                            ::1, or NodeIP for the Node''s InternalIP. Defaults to
+                            127.0.0.1.'
                           enum:
                           - 127.0.0.1
                           - ::1
                           - NodeIP
                           type: string
                         port:
+                          description: Port is the port number to connect to.
                           format: int32
                           maximum: 65535
                           minimum: 1
                           type: integer
                         service:
-                          description: Service is empty for the server as a whole.
+                          description: Service is the name of the service to check.
+                            Leave it empty to check the server as a whole.
                           maxLength: 253
                           type: string
                       required:
                       - port
                       type: object
                     http:
-                      description: HTTP passes if a GET is answered with a 2xx status.
+                      description: HTTP passes if a GET request returns a 2xx status.
                       properties:
                         host:
                           default: 127.0.0.1
-                          description: Host is a loopback address, or NodeIP for the
-                            Node's InternalIP.
+                          description: 'Host is the address to connect to: 127.0.0.1,
+                            ::1, or NodeIP for the Node''s InternalIP. Defaults to
+                            127.0.0.1.'
                           enum:
                           - 127.0.0.1
                           - ::1
@@ -247,21 +271,24 @@ spec:
                           type: string
                         path:
                           default: /
-                          description: Path may have a query.
+                          description: Path is the URL path to request, and may include
+                            a query. Defaults to "/".
                           maxLength: 512
                           type: string
                           x-kubernetes-validations:
                           - message: must be the path of a URL, such as /healthz
                             rule: self.matches('^/([^%#\\s]|%[0-9a-fA-F]{2})*$')
                         port:
+                          description: Port is the port number to connect to.
                           format: int32
                           maximum: 65535
                           minimum: 1
                           type: integer
                         scheme:
                           default: HTTP
-                          description: Scheme HTTPS accepts any certificate, as the
-                            kubelet's probes do.
+                          description: |-
+                            Scheme is HTTP or HTTPS. With HTTPS, the certificate is not verified, as in the kubelet's probes. Defaults to
+                            HTTP.
                           enum:
                           - HTTP
                           - HTTPS
@@ -270,15 +297,19 @@ spec:
                       - port
                       type: object
                     nodeCondition:
-                      description: NodeCondition passes if the Node has the condition.
+                      description: NodeCondition passes if the Node has the given
+                        condition with the given status.
                       properties:
                         status:
                           default: "True"
+                          description: 'Status is the status that the condition must
+                            have: "True" or "False". Defaults to "True".'
                           enum:
                           - "True"
                           - "False"
                           type: string
                         type:
+                          description: Type is the type of the Node condition.
                           maxLength: 317
                           minLength: 1
                           type: string
@@ -289,31 +320,34 @@ spec:
                       description: Pod passes if a matching pod on the node is Ready.
                       properties:
                         namespace:
-                          description: Namespace is required, so that no other tenant's
-                            pod can open the gate.
+                          description: Namespace is the namespace of the pods. It
+                            is required, so that another tenant's pod cannot open
+                            the gate.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
                         selector:
-                          description: |-
-                            Selector is written like any label selector. It has bounds, so that the API
-                            server can check it.
+                          description: Selector selects the pods by label. It must
+                            not be empty.
                           properties:
                             matchExpressions:
+                              description: MatchExpressions lists requirements that
+                                an object's labels must all meet.
                               items:
-                                description: SelectorRequirement is one of a Selector's
-                                  expressions.
+                                description: SelectorRequirement is a requirement
+                                  on one label.
                                 properties:
                                   key:
+                                    description: Key is the label key that the requirement
+                                      applies to.
                                     maxLength: 317
                                     type: string
                                     x-kubernetes-validations:
                                     - message: is not a label's key
                                       rule: '!format.qualifiedName().validate(self).hasValue()'
                                   operator:
-                                    description: A label selector operator is the
-                                      set of operators that can be used in a selector
-                                      requirement.
+                                    description: Operator is In, NotIn, Exists or
+                                      DoesNotExist.
                                     enum:
                                     - In
                                     - NotIn
@@ -321,6 +355,9 @@ spec:
                                     - DoesNotExist
                                     type: string
                                   values:
+                                    description: Values lists the label values for
+                                      In and NotIn. It must be empty for Exists and
+                                      DoesNotExist.
                                     items:
                                       description: LabelValue is the value of a label
                                         or a taint.
@@ -350,6 +387,8 @@ spec:
                                 maxLength: 63
                                 pattern: ^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?$
                                 type: string
+                              description: MatchLabels lists labels that an object
+                                must all have, with these values.
                               maxProperties: 16
                               type: object
                               x-kubernetes-validations:
@@ -367,8 +406,9 @@ spec:
                       type: object
                     successThreshold:
                       default: 1
-                      description: SuccessThreshold is how many passes in a row, a
-                        period apart, open the gate.
+                      description: |-
+                        SuccessThreshold is the number of consecutive successes, periodSeconds apart, that are needed to open the gate.
+                        Defaults to 1.
                       format: int32
                       minimum: 1
                       type: integer
@@ -377,14 +417,16 @@ spec:
                       properties:
                         host:
                           default: 127.0.0.1
-                          description: Host is a loopback address, or NodeIP for the
-                            Node's InternalIP.
+                          description: 'Host is the address to connect to: 127.0.0.1,
+                            ::1, or NodeIP for the Node''s InternalIP. Defaults to
+                            127.0.0.1.'
                           enum:
                           - 127.0.0.1
                           - ::1
                           - NodeIP
                           type: string
                         port:
+                          description: Port is the port number to connect to.
                           format: int32
                           maximum: 65535
                           minimum: 1
@@ -394,7 +436,8 @@ spec:
                       type: object
                     timeoutSeconds:
                       default: 1
-                      description: TimeoutSeconds bounds one attempt.
+                      description: TimeoutSeconds is the timeout of one attempt, in
+                        seconds. Defaults to 1.
                       format: int32
                       maximum: 60
                       minimum: 1
@@ -403,8 +446,8 @@ spec:
                       description: UnixSocket passes if the socket accepts a connection.
                       properties:
                         path:
-                          description: Path is as the host names it. The agent must
-                            have its directory mounted.
+                          description: Path is the absolute path on the host. Its
+                            directory must be mounted into the agent's pod.
                           maxLength: 512
                           type: string
                           x-kubernetes-validations:
@@ -430,12 +473,14 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               taint:
-                description: Taint is lifted once every gate on the node that names
-                  its key is open.
+                description: |-
+                  Taint is the taint that the gate controls. It is removed from a Node once all of the Node's gates with this
+                  taint key are open.
                 properties:
                   key:
-                    description: Key may be a vendor's, but not one of Kubernetes'
-                      or Karpenter's own.
+                    description: |-
+                      Key is the taint key. It may belong to a vendor, but not to Karpenter or Kubernetes, except for keys under
+                      readiness.k8s.io/. It is immutable.
                     maxLength: 317
                     type: string
                     x-kubernetes-validations:
@@ -450,8 +495,8 @@ spec:
                     - message: is immutable; make another gate
                       rule: self == oldSelf
                   value:
-                    description: Value is given to a restored taint, for daemons that
-                      tolerate it by value.
+                    description: Value is the value that the taint gets when it is
+                      restored. Set it if daemons tolerate the taint by value.
                     maxLength: 63
                     pattern: ^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?$
                     type: string
@@ -464,37 +509,44 @@ spec:
             - taint
             type: object
           status:
-            description: ReadinessGateStatus sums the gate up. Each Node has its own
-              state, as a condition.
+            description: Status counts the Nodes on which the gate is open and shut.
             properties:
               observedGeneration:
-                description: ObservedGeneration is the generation whose selector the
-                  counts are for.
+                description: ObservedGeneration is the metadata.generation whose nodeSelector
+                  the counts were computed for.
                 format: int64
                 type: integer
               open:
-                description: Open counts the selected nodes on which the gate is open.
+                description: Open is the number of selected Nodes on which the gate
+                  is open.
                 format: int32
                 type: integer
               shut:
-                description: Shut counts the other selected nodes.
+                description: Shut is the number of selected Nodes on which the gate
+                  is not open.
                 format: int32
                 type: integer
               shutNodes:
-                description: ShutNodes has some of the shut nodes, the withheld ones
-                  first.
+                description: ShutNodes lists up to 10 of the Nodes on which the gate
+                  is shut. Nodes whose taint is withheld come first.
                 items:
                   description: ShutNode says why a gate is shut on one node.
                   properties:
                     message:
+                      description: Message is a human-readable explanation of why
+                        the gate is shut.
                       type: string
                     name:
+                      description: Name is the name of the Node.
                       type: string
                     reason:
+                      description: 'Reason says why the gate is shut: NotYetOpen,
+                        Rebooted, ProbeFailed, AgentGone or NoReport.'
                       type: string
                     withheldBy:
-                      description: WithheldBy is FleetLimit or DryRun if the node
-                        is due to get the taint back.
+                      description: |-
+                        WithheldBy says why the Node's taint has not been restored although it should be: FleetLimit or DryRun. It is
+                        empty if no taint is withheld.
                       type: string
                   required:
                   - message
@@ -506,8 +558,8 @@ spec:
                 x-kubernetes-list-type: atomic
               withheld:
                 description: |-
-                  Withheld counts the shut nodes that are due to get the taint back and have
-                  not, because of the fleet-wide limit or a dry run.
+                  Withheld is the number of shut Nodes whose taint should be restored but has not been, because of the fleet-wide
+                  limit or dry-run mode.
                 format: int32
                 type: integer
             type: object

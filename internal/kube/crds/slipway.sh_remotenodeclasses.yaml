@@ -52,23 +52,20 @@ spec:
           metadata:
             type: object
           spec:
-            description: RemoteNodeClassSpec is what the service is told about the
-              class.
+            description: Spec holds the parameters that are sent to the remote service.
             properties:
               parameters:
                 additionalProperties:
                   type: string
                 description: |-
-                  Parameters go to the service with every launch, which gives them their
-                  meaning: an image, a network, a boot profile. Changing them marks the
-                  class's nodes as drifted. They are readable by anyone who can read this
-                  object, so keep secrets out.
+                  Parameters are sent to the service with every launch. The service defines their meaning, such as an image, a
+                  network or a boot profile. Changing them marks the existing nodes of this class as drifted. Anyone who can read
+                  this object can read them, so do not put secrets here.
                 maxProperties: 128
                 type: object
             type: object
           status:
-            description: RemoteNodeClassStatus says whether machines of the class
-              can be launched.
+            description: Status says whether machines of this class can be launched.
             properties:
               conditions:
                 description: |-

@@ -45,7 +45,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: NodeSet runs Slurm workers as pods, and removes none before its jobs have ended.
+        description: NodeSet runs Slurm workers as pods. If spec.slurm is set, it does not remove a pod until the pod's jobs have ended.
         properties:
           apiVersion:
             description: |-
@@ -65,24 +65,30 @@ spec:
           metadata:
             type: object
           spec:
-            description: NodeSetSpec says which pods there should be.
+            description: Spec describes the desired pods.
             properties:
               minReadySeconds:
-                description: MinReadySeconds is how long a pod must have been Ready to count as available.
+                description: MinReadySeconds is how many seconds a pod must have been Ready to count as available. Defaults to 0.
                 format: int32
                 minimum: 0
                 type: integer
               persistentVolumeClaimRetentionPolicy:
-                description: ClaimRetentionPolicy says what becomes of the claims that were made from templates. Both default to Retain.
+                description: |-
+                  PersistentVolumeClaimRetentionPolicy says when the PersistentVolumeClaims created from volumeClaimTemplates are
+                  deleted. By default they are retained.
                 properties:
                   whenDeleted:
-                    description: ClaimRetention is the fate of a claim.
+                    description: |-
+                      WhenDeleted says what happens to the PersistentVolumeClaims when the NodeSet is deleted: Retain or Delete.
+                      Defaults to Retain.
                     enum:
                     - Retain
                     - Delete
                     type: string
                   whenScaled:
-                    description: ClaimRetention is the fate of a claim.
+                    description: |-
+                      WhenScaled says what happens to an ordinal's PersistentVolumeClaims when scale-in removes the ordinal: Retain or
+                      Delete. Defaults to Retain.
                     enum:
                     - Retain
                     - Delete
@@ -90,20 +96,22 @@ spec:
                 type: object
               replicas:
                 default: 1
-                description: Replicas has no effect in DaemonSet mode.
+                description: Replicas is the desired number of pods in StatefulSet mode. It is ignored in DaemonSet mode. Defaults to 1.
                 format: int32
                 maximum: 100000
                 minimum: 0
                 type: integer
               revisionHistoryLimit:
                 default: 10
-                description: RevisionHistoryLimit is how many ControllerRevisions are kept besides those in use.
+                description: RevisionHistoryLimit is the number of ControllerRevisions to keep in addition to those in use. Defaults to 10.
                 format: int32
                 minimum: 0
                 type: integer
               scalingMode:
                 default: StatefulSet
-                description: ScalingMode is StatefulSet, for numbered pods, or DaemonSet, for one on each eligible node. It cannot be changed.
+                description: |-
+                  ScalingMode is StatefulSet, to run numbered pods, or DaemonSet, to run one pod on each eligible Node. Defaults
+                  to StatefulSet. It is immutable.
                 enum:
                 - StatefulSet
                 - DaemonSet
@@ -112,7 +120,9 @@ spec:
                 - message: is immutable; make another set
                   rule: self == oldSelf
               selector:
-                description: Selector must match the template's labels. It cannot be changed, unless it is empty.
+                description: |-
+                  Selector selects the NodeSet's pods, and must match the labels of the template. It is immutable, unless it is
+                  empty.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements. The requirements are ANDed.
@@ -159,37 +169,45 @@ spec:
                 - message: is immutable; make another set
                   rule: self == oldSelf || size(oldSelf.?matchLabels.orValue({})) + size(oldSelf.?matchExpressions.orValue([])) == 0
               serviceName:
-                description: ServiceName is a headless Service, under which the pods' hostnames resolve.
+                description: ServiceName is the name of a headless Service. It becomes the pods' subdomain, so that their hostnames resolve.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
               slurm:
-                description: Slurm says where to drain a pod's node before the pod goes. Without it, pods are removed at once.
+                description: |-
+                  Slurm says how to reach slurmrestd. If it is set, a pod's Slurm node is drained before the pod is removed.
+                  Otherwise pods are removed immediately.
                 properties:
                   caSecret:
-                    description: CASecret has the authorities to trust in place of the system's. Its key defaults to ca.crt.
+                    description: CASecret refers to the CA certificates to trust instead of the system's. The key defaults to "ca.crt".
                     properties:
                       key:
+                        description: Key is the key in the Secret's data. Defaults to "token" in tokenSecret, and to "ca.crt" in caSecret.
                         type: string
                       name:
+                        description: Name is the name of the Secret.
                         minLength: 1
                         type: string
                     required:
                     - name
                     type: object
                   tokenSecret:
-                    description: TokenSecret has the JWT of a user who may drain nodes. It is read for each sync. Its key defaults to token.
+                    description: |-
+                      TokenSecret refers to the JWT of a Slurm user who may drain nodes. The Secret is read on every reconcile. The
+                      key defaults to "token".
                     properties:
                       key:
+                        description: Key is the key in the Secret's data. Defaults to "token" in tokenSecret, and to "ca.crt" in caSecret.
                         type: string
                       name:
+                        description: Name is the name of the Secret.
                         minLength: 1
                         type: string
                     required:
                     - name
                     type: object
                   url:
-                    description: URL is what comes before /slurm/, such as http://slurmrestd.slurm:6820.
+                    description: URL is the base URL of slurmrestd, without the /slurm/ path, such as http://slurmrestd.slurm:6820.
                     maxLength: 2048
                     type: string
                     x-kubernetes-validations:
@@ -197,7 +215,7 @@ spec:
                       rule: self.matches('^https?://[^/@?#]+(/[^?#]*)?$') && isURL(self)
                   version:
                     default: v0.0.42
-                    description: Version is that of the REST API.
+                    description: Version is the version of Slurm's REST API. Defaults to v0.0.42.
                     pattern: ^v[0-9]+\.[0-9]+\.[0-9]+$
                     type: string
                 required:
@@ -205,7 +223,7 @@ spec:
                 - url
                 type: object
               template:
-                description: Template describes the pods. Each runs one slurmd, under its hostname.
+                description: Template describes the pods. Each pod runs one slurmd, which registers with Slurm under the pod's hostname.
                 properties:
                   metadata:
                     properties:
@@ -4031,30 +4049,36 @@ spec:
                     type: object
                 type: object
               updateStrategy:
-                description: UpdateStrategy says when a pod of an older template is replaced.
+                description: UpdateStrategy says how pods are replaced after the template changes.
                 properties:
                   rollingUpdate:
-                    description: RollingUpdate limits a rollout.
+                    description: RollingUpdate configures the RollingUpdate strategy.
                     properties:
                       maxUnavailable:
                         anyOf:
                         - type: integer
                         - type: string
-                        description: MaxUnavailable is a number, or a percentage that is rounded up. A pod that drains counts. It defaults to 25%.
+                        description: |-
+                          MaxUnavailable is the maximum number of pods that may be unavailable during a rollout: a number, or a percentage
+                          of the desired pods, rounded up. A pod that is draining counts as unavailable. Defaults to 25%.
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be a number from 1 to 100000, or a percentage from 1% to 100%
                           rule: 'type(self) == int ? self >= 1 && self <= 100000 : self.matches(''^([1-9][0-9]?|100)%$'')'
                     type: object
                   type:
-                    description: Type defaults to RollingUpdate.
+                    description: |-
+                      Type is RollingUpdate, to replace outdated pods automatically, or OnDelete, to replace a pod only after it is
+                      deleted. Defaults to RollingUpdate.
                     enum:
                     - RollingUpdate
                     - OnDelete
                     type: string
                 type: object
               volumeClaimTemplates:
-                description: VolumeClaimTemplates give each ordinal claims of its own. An edit does not change those that exist.
+                description: |-
+                  VolumeClaimTemplates describes the PersistentVolumeClaims to create for each ordinal, in StatefulSet mode only.
+                  Editing a template does not change existing PersistentVolumeClaims.
                 items:
                   properties:
                     apiVersion:
@@ -4247,13 +4271,16 @@ spec:
               message: are for StatefulSet mode
               rule: self.scalingMode != 'DaemonSet' || !has(self.volumeClaimTemplates) || size(self.volumeClaimTemplates) == 0
           status:
-            description: NodeSetStatus counts a set's pods, and says what it waits for.
+            description: Status counts the pods, and says what the NodeSet is waiting for.
             properties:
               availableReplicas:
+                description: AvailableReplicas is the number of pods that have been Ready for at least minReadySeconds.
                 format: int32
                 type: integer
               conditions:
-                description: Conditions has Ready, which always says what the set waits for, and with Slurm also SlurmReachable.
+                description: |-
+                  Conditions holds Ready, which always says what the NodeSet is waiting for. If spec.slurm is set, it also holds
+                  SlurmReachable.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -4312,35 +4339,45 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               desired:
-                description: Desired is spec.replicas, or in DaemonSet mode the number of nodes that should have a pod.
+                description: |-
+                  Desired is the desired number of pods: spec.replicas, or in DaemonSet mode the number of Nodes that should have
+                  a pod.
                 format: int32
                 type: integer
               drains:
-                description: Drains has at most 50, those that wait first. Each pod also has its own, in the annotation slipway.sh/slurm-drain.
+                description: |-
+                  Drains lists up to 50 pods that are being drained. Drains that are still waiting come first. Each pod also has
+                  its own entry in its annotation slipway.sh/slurm-drain.
                 items:
-                  description: SlurmDrain is a pod that is to leave.
+                  description: SlurmDrain reports the progress of draining a pod that is going to be removed.
                   properties:
                     cause:
-                      description: Cause is ScaleIn, Rollout, Replacement, Deletion, Cordon, Maintenance or Disruption.
+                      description: |-
+                        Cause says why the pod is being removed: ScaleIn, Rollout, Replacement, Deletion, Cordon, Maintenance or
+                        Disruption.
                       type: string
                     jobCount:
+                      description: JobCount is the number of jobs that the drain is waiting for.
                       format: int32
                       type: integer
                     jobs:
-                      description: Jobs has the 8 that may run longest.
+                      description: Jobs lists up to 8 of the jobs that the drain is waiting for. Those that may run longest come first.
                       items:
                         description: SlurmJob is a job that a drain waits for.
                         properties:
                           endTime:
-                            description: EndTime is when its time limit runs out. It is absent if there is none, or the job is suspended.
+                            description: EndTime is when the job reaches its time limit. It is absent if the job has no time limit, or is suspended.
                             format: date-time
                             type: string
                           id:
+                            description: ID is the Slurm job ID.
                             format: int64
                             type: integer
                           name:
+                            description: Name is the name of the job.
                             type: string
                           user:
+                            description: User is the name of the user who owns the job.
                             type: string
                         required:
                         - id
@@ -4348,14 +4385,19 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     pod:
+                      description: Pod is the name of the pod.
                       type: string
                     since:
+                      description: Since is when the drain began.
                       format: date-time
                       type: string
                     slurmNode:
+                      description: SlurmNode is the name of the pod's node in Slurm.
                       type: string
                     waitsFor:
-                      description: WaitsFor is Jobs, Slurm or Registration. It is empty once the node is drained.
+                      description: |-
+                        WaitsFor says what the drain is waiting for: Jobs to end, Slurm to confirm the drain, or the Registration of a
+                        new pod with Slurm. It is empty once the Slurm node is drained.
                       type: string
                   required:
                   - cause
@@ -4366,37 +4408,43 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               observedGeneration:
+                description: ObservedGeneration is the metadata.generation that this status was computed for.
                 format: int64
                 type: integer
               ordinals:
-                description: Ordinals are those that the set keeps, such as 0-3,7. Scale-in takes idle nodes first, and so leaves gaps.
+                description: |-
+                  Ordinals lists the pod ordinals that the NodeSet keeps, such as 0-3,7. Scale-in removes idle Slurm nodes first,
+                  so the list can have gaps.
                 pattern: ^([0-9]{1,6}(-[0-9]{1,6})?,?)*$
                 type: string
               readyReplicas:
+                description: ReadyReplicas is the number of pods that are Ready and not terminating.
                 format: int32
                 type: integer
               replicas:
-                description: Replicas counts the pods, also those that drain or end.
+                description: Replicas is the number of pods, including those that are draining or terminating.
                 format: int32
                 type: integer
               selector:
-                description: Selector is for the scale subresource.
+                description: Selector is spec.selector as a string, for the scale subresource.
                 type: string
               slurm:
-                description: Slurm is absent while Slurm gives no answer.
+                description: Slurm counts the pods' Slurm nodes by state. It is absent while Slurm does not answer.
                 properties:
                   allocated:
-                    description: Allocated nodes run a job, whether or not they drain.
+                    description: Allocated is the number of Slurm nodes that are running a job, including those that are draining.
                     format: int32
                     type: integer
                   down:
-                    description: Down includes the pods that Slurm does not list.
+                    description: Down is the number of Slurm nodes that are down, plus the pods that Slurm does not list.
                     format: int32
                     type: integer
                   drained:
+                    description: Drained is the number of Slurm nodes that are drained and run no job.
                     format: int32
                     type: integer
                   idle:
+                    description: Idle is the number of Slurm nodes that run no job and can accept one.
                     format: int32
                     type: integer
                 required:
@@ -4406,9 +4454,10 @@ spec:
                 - idle
                 type: object
               updateRevision:
-                description: UpdateRevision is the ControllerRevision of the current template.
+                description: UpdateRevision is the name of the ControllerRevision for the current template.
                 type: string
               updatedReplicas:
+                description: UpdatedReplicas is the number of pods that have the current template and are not terminating.
                 format: int32
                 type: integer
             type: object
