@@ -112,7 +112,7 @@ func install(ctx context.Context) ([]string, error) {
 	}
 	scratch := filepath.Join(home, "scratch")
 	programs, err := components.Ensure(ctx, os.Stderr, components.Helm, components.Kubelet)
-	if err := errors.Join(err, os.MkdirAll(scratch, 0o700), ensureIP(ctx)); err != nil {
+	if err := errors.Join(err, os.MkdirAll(scratch, 0o700), ensureIP(ctx, home)); err != nil {
 		return nil, err
 	}
 	unpacked := map[string]string{}
@@ -133,7 +133,7 @@ func install(ctx context.Context) ([]string, error) {
 	return []string{
 		"PATH=" + strings.Join(path, ":"), "HOME=" + scratch, "TMPDIR=" + scratch, "KUBEBUILDER_ASSETS=" + programs,
 		envHome + "=" + home, envCNI + "=" + unpacked["containernetworking-plugins"] + "/usr/lib/cni", envSlurm + "=" + slurm,
-		envClusterAPI + "=" + clusterAPI,
+		envClusterAPI + "=" + clusterAPI, "GOGC=" + os.Getenv("GOGC"),
 	}, nil
 }
 
@@ -148,7 +148,13 @@ func ClusterAPI() (controller testenv.Binary, source string) {
 }
 
 // ensureIP really installs its package, which unlike the others needs libraries and has no service.
-func ensureIP(ctx context.Context) error {
+func ensureIP(ctx context.Context, home string) error {
+	// Suites start side by side, and a second apt-get would fail on the first one's lock.
+	lock, err := components.Lock(filepath.Join(home, "iproute2"))
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
 	const script = `PATH=$PATH:/usr/sbin:/sbin; command -v ip || { apt-get -qq update && apt-get -qq install --no-install-recommends iproute2; }`
 	if output, err := exec.CommandContext(ctx, "sh", "-c", script).CombinedOutput(); err != nil {
 		return fmt.Errorf("installing iproute2: %w\n%s", err, output)

@@ -89,7 +89,7 @@ func (i installer) install(ctx context.Context) (string, error) {
 	if err := os.MkdirAll(links, 0o755); err != nil {
 		return "", err
 	}
-	lock, err := lockFolder(links)
+	lock, err := Lock(links)
 	if err != nil {
 		return "", err
 	}
@@ -109,9 +109,12 @@ func (i installer) install(ctx context.Context) (string, error) {
 	return links, link(source, links, wanted)
 }
 
-// lockFolder takes turns with the tests of other packages, until the result is closed.
-func lockFolder(dir string) (io.Closer, error) {
-	lock, err := os.Create(dir + ".lock")
+// Lock waits until no other process is making the file or folder, and keeps others out until the result is closed.
+func Lock(path string) (io.Closer, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	lock, err := os.Create(path + ".lock")
 	if err != nil {
 		return nil, err
 	}

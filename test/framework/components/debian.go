@@ -44,7 +44,7 @@ func Unpack(ctx context.Context, progress io.Writer, name string) (string, error
 	if err := errors.Join(os.MkdirAll(filepath.Join(lists, "partial"), 0o755), os.MkdirAll(filepath.Dir(unpacked), 0o755)); err != nil {
 		return "", err
 	}
-	lock, err := lockFolder(apt)
+	lock, err := Lock(apt)
 	if err != nil {
 		return "", err
 	}

@@ -40,10 +40,7 @@ func tree(ctx context.Context, progress io.Writer, name string, packages ...stri
 		return "", err
 	}
 	dir := filepath.Join(root, ".tools", name)
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
-		return "", err
-	}
-	lock, err := lockFolder(dir)
+	lock, err := Lock(dir)
 	if err != nil {
 		return "", err
 	}

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"k8s.io/client-go/rest"
@@ -25,17 +26,24 @@ import (
 // Binary is the path of a program under test.
 type Binary string
 
-// Build compiles a main package of this module. The result is kept in .tools,
-// so that later calls find it up to date and skip the slow link.
+// built has the packages that this process has brought up to date.
+var built sync.Map //nolint:gochecknoglobals // All of a package's tests share the programs.
+
+// Build compiles a main package of this module. The tests of all packages share the
+// result in .tools, so that it is linked once, and again only when its source changes.
 func Build(t *testing.T, pkg string) Binary {
 	t.Helper()
 	root, err := components.Checkout()
 	expect.NoError(t, err)
-	here, err := os.Getwd()
+	binary := filepath.Join(root, ".tools", "test", path.Base(pkg))
+	if _, done := built.Load(pkg); done {
+		return Binary(binary)
+	}
+	lock, err := components.Lock(binary)
 	expect.NoError(t, err)
-	// Each package has its own copy, since packages are tested side by side.
-	binary := filepath.Join(root, ".tools", "test", filepath.Base(here), path.Base(pkg))
-	Go(t, root, nil, "build", "-o", binary, "./"+pkg)
+	defer lock.Close()
+	Go(t, root, nil, "build", "-ldflags=-s -w", "-o", binary, "./"+pkg)
+	built.Store(pkg, true)
 	return Binary(binary)
 }
 

@@ -167,12 +167,13 @@ const Patience = 90 * time.Second
 // Eventually waits for check to return nil, and fails the test with its last error otherwise.
 func Eventually(t *testing.T, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(Patience)
+	start := time.Now()
 	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
+		if time.Since(start) > Patience {
 			t.Fatalf("still, after %s: %v", Patience, err)
 		}
-		<-time.After(20 * time.Millisecond)
+		// A long wait is polled less often, which leaves the processor to what the test is waiting for.
+		<-time.After(min(20*time.Millisecond+time.Since(start)/10, 250*time.Millisecond))
 	}
 }
 

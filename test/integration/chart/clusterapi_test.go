@@ -35,6 +35,7 @@ func TestTheRightToMachinesIsOnlyWhereTheyAre(t *testing.T) {
 
 // The clusterapi suite of test/e2e has a separate management cluster.
 func TestTheExamplesWorkInAClusterThatManagesItself(t *testing.T) {
+	t.Parallel()
 	audit := testenv.NewAudit(t, "system:serviceaccounts:slipway")
 	defer audit.ExpectNoRefusals(t)
 	cluster := testenv.Start(t, testenv.Options{

@@ -23,6 +23,7 @@ func TestTheScannerCanWriteOnlyItsBaselines(t *testing.T) {
 }
 
 func TestAScannerReportsOnlyOnItsOwnNode(t *testing.T) {
+	t.Parallel()
 	cluster := testenv.Start(t, testenv.Options{NoCRDs: true})
 	expect.Contains(t, install(t, cluster, chart, integrity+noGates+noMaintenance), "examples/integrity.yaml")
 	cluster.Run(t, "wait", "--for=condition=Established", "crds", "--all")

@@ -15,6 +15,7 @@ import (
 )
 
 func TestTheChartKeepsTheShieldOfANodeSetUp(t *testing.T) {
+	t.Parallel()
 	audit := testenv.NewAudit(t, "system:serviceaccounts:slipway")
 	defer audit.ExpectNoRefusals(t)
 	cluster := testenv.Start(t, testenv.Options{NoCRDs: true, APIServerArgs: append(audit.Flags, "--enable-admission-plugins=OwnerReferencesPermissionEnforcement")})

@@ -56,6 +56,7 @@ func agentClient(t *testing.T, cluster *testenv.Env, tokenFlags ...string) clien
 }
 
 func TestAnAgentMayChangeOnlyTheGatesOfItsOwnNode(t *testing.T) {
+	t.Parallel()
 	const gated, foreign = "example.com/cni", "example.com/dedicated"
 	cluster := testenv.Start(t, testenv.Options{
 		NoCRDs: true, Workloads: true,

@@ -62,6 +62,7 @@ func TestARightComesOnlyWithItsFeature(t *testing.T) {
 
 // The install suite of test/e2e shows the same for the other providers.
 func TestTheRightsSufficeForKwokWithEveryFeature(t *testing.T) {
+	t.Parallel()
 	audit := testenv.NewAudit(t, "system:serviceaccounts:slipway")
 	defer audit.ExpectNoRefusals(t)
 	cluster := testenv.Start(t, testenv.Options{

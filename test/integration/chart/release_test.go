@@ -17,6 +17,7 @@ func install(t *testing.T, cluster *testenv.Env, dir, values string) string {
 }
 
 func TestOurCRDsUpgradeWithTheReleaseAndOutliveIt(t *testing.T) {
+	t.Parallel()
 	cluster := testenv.Start(t, testenv.Options{NoCRDs: true})
 	older := t.TempDir()
 	expect.NoError(t, os.CopyFS(older, os.DirFS(chart)))
@@ -43,6 +44,7 @@ func TestOurCRDsUpgradeWithTheReleaseAndOutliveIt(t *testing.T) {
 }
 
 func TestAnUpgradeMayNotAbandonMachines(t *testing.T) {
+	t.Parallel()
 	cluster := testenv.Start(t, testenv.Options{})
 	// The CRDs are there already, as after --install-crds.
 	cluster.Helm(t, append([]string{"install", "slipway", chart, "--namespace=slipway", "--create-namespace", "--take-ownership", "--force-conflicts"}, set(remote)...)...)
@@ -58,6 +60,7 @@ func TestAnUpgradeMayNotAbandonMachines(t *testing.T) {
 }
 
 func TestAnUpgradeMayNotAbandonACordonedNode(t *testing.T) {
+	t.Parallel()
 	cluster := testenv.Start(t, testenv.Options{NoCRDs: true})
 	install(t, cluster, chart, "maintenance.limitPer.rack=1 maintenance.limitPer.zone=50% readiness.enabled=false")
 	cluster.Run(t, "wait", "--for=condition=Established", "crds", "--all")

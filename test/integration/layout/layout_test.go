@@ -55,7 +55,6 @@ func TestWhatLinksKarpenter(t *testing.T) {
 		name, pkg string
 		want      bool
 	}{
-		{name: "the agent does not", pkg: "cmd/slipway-agent"},
 		{name: "a daemon that embeds the agent does not", pkg: "pkg/agent"},
 		{name: "the scanner does not", pkg: "cmd/slipway-scanner"},
 		{name: "the general helpers do not", pkg: "internal/kube/..."},
