@@ -1,10 +1,11 @@
 version: "2"
 
 run:
-  timeout: 20m
   build-tags: [e2e, bench]
 
 linters:
+  # make lint runs go vet itself.
+  disable: [govet]
   enable:
     - bodyclose
     - copyloopvar

@@ -5,6 +5,8 @@ STAMP := -X github.com/slipway-sh/slipway/internal/cli.version=$(VERSION)
 TOOLS := $(CURDIR)/.tools/bin
 HOST_ARCH = $(shell go env GOHOSTARCH)
 CHART := charts/slipway
+GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 NEXT_KARPENTER := v1.15.2
 NEXT_GO := go1.27.3
 GENERATED := pkg/apis/v1alpha1/zz_generated.deepcopy.go $(wildcard internal/kube/crds/*.yaml)
@@ -16,7 +18,7 @@ export GOFLAGS += -trimpath
 include release.mk
 
 .DEFAULT_GOAL := help
-.PHONY: help build components test test-next compile-next cluster-api soak fuzz mutants conformance demo bench bench-agent bench-memory bench-nodeset e2e lint generate clean
+.PHONY: help build components test test-unit test-race test-next test-all cluster-api soak fuzz mutants conformance demo bench bench-agent bench-memory bench-nodeset e2e lint generate clean
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -28,22 +30,36 @@ build: ## Build the binaries into bin/.
 components: ## Install etcd and the Kubernetes programs into .tools/components.
 	@go run ./test/framework/components/install
 
+# Tests spend part of their time waiting, so one more package than there are cores runs at once. make lint runs vet.
+# The compiler and the API servers use less CPU when they collect garbage less often.
+GO_TEST = GOGC=400 go test -vet=off -timeout 20m -p $$(($$(getconf _NPROCESSORS_ONLN) + 1))
+
 # Some tests build the binaries. Building first keeps a cold compile out of their time limit.
+test: components build ## Run the unit tests, the API-server tests and the simulations.
+	$(GO_TEST) ./...
+	cd tools && $(GO_TEST) ./...
+
+# $(call packages,GREP ARGUMENTS) lists the packages that have a matching test file. test/bench and test/e2e need a cluster.
+packages = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir=bench --exclude-dir=e2e $(1) ./cmd ./internal ./pkg ./test)))
+UNIT_PACKAGES = $(filter-out $(call packages,'testenv\.(Run|Start)\b'),$(call packages,.))
+
+# With KUBEBUILDER_ASSETS naming no folder, a test that tries to start an API server fails.
+test-unit: ## Run the tests that need no API server.
+	KUBEBUILDER_ASSETS=/no-api-server-in-unit-tests $(GO_TEST) $(UNIT_PACKAGES)
+
 # Simulations have one goroutine, so the race detector would only slow them down.
-test: components build ## Run the unit and API-server tests with the race detector, then the simulations.
-	CGO_ENABLED=1 go test -race -timeout 20m -skip '^TestSimulated' ./...
-	go test -timeout 20m -run '^TestSimulated' $(sort $(dir $(shell grep -rl '^func TestSimulated' ./cmd ./internal ./pkg ./test)))
-	go test -C tools ./...
+test-race: components build ## Run the tests with the race detector. Needs a C compiler. PACKAGES=./pkg/agent picks some.
+	CGO_ENABLED=1 $(GO_TEST) -race -timeout 40m -skip '^TestSimulated' $(or $(PACKAGES),./...)
 
 # A copy of go.mod takes the upgrade, so the checkout's own stays as it is.
-test-next compile-next: export GOTOOLCHAIN = $(NEXT_GO)
-test-next compile-next: export GOFLAGS += -modfile=$(CURDIR)/.tools/next/go.mod -mod=mod
-compile-next: COMPILE_ONLY = -c -o /dev/null
+test-next: export GOTOOLCHAIN = $(NEXT_GO)
+test-next: export GOFLAGS += -modfile=$(CURDIR)/.tools/next/go.mod -mod=mod
 test-next: ## Test pkg/lifecycle and pkg/karpenter against the next release of Karpenter.
-test-next compile-next:
 	@mkdir -p .tools/next && cp go.mod go.sum .tools/next
 	go get sigs.k8s.io/karpenter@$(NEXT_KARPENTER)
-	go test $(COMPILE_ONLY) -timeout 20m ./pkg/lifecycle/... ./pkg/karpenter/...
+	$(GO_TEST) ./pkg/lifecycle/... ./pkg/karpenter/...
+
+test-all: lint test conformance demo e2e test-race test-next ## Run all that CI runs, and then test-race and test-next. Needs root.
 
 soak: ## Run 10,000 random schedules of faults. SEED=0 takes new ones.
 	go test -count=1 -timeout 2h -v ./test/simulation/property -rapid.checks=10000 -rapid.seed=$(or $(SEED),1)
@@ -78,7 +94,7 @@ bench-nodeset: components ## Take a NodeSet to 1,000 pods, and count the writes.
 E2E := .tools/e2e
 SUITES := $(notdir $(patsubst %/main_test.go,%,$(wildcard test/e2e/*/main_test.go)))
 
-# It shares no packages with the other builds, and compiles sooner without optimization.
+# Cluster API's controller shares no packages with the other builds, and compiles sooner without optimization.
 cluster-api:
 	go build -C tools/clusterapi -gcflags 'all=-N -l -dwarf=false' -ldflags '-s -w' -o $(CURDIR)/$(E2E)/cluster-api sigs.k8s.io/cluster-api
 
@@ -91,17 +107,17 @@ e2e: ## Run the chart on real kubelets. Needs root. SUITE=name runs one suite.
 	go build -ldflags '-s -w' -o $(E2E)/karpenter sigs.k8s.io/karpenter/kwok
 	go build -ldflags '-s -w' -o $(E2E)/ ./cmd/kubectl-slipway
 	$(if $(filter clusterapi,$(or $(SUITE),$(SUITES))),@$(MAKE) --no-print-directory cluster-api)
-	go test -tags e2e -v -count=1 -p 1 -timeout 20m $(addprefix ./test/e2e/,$(or $(SUITE),$(SUITES))) $(if $(RUN),-run '$(RUN)')
+	$(GO_TEST) -tags e2e -v -count=1 $(addprefix ./test/e2e/,$(or $(SUITE),$(SUITES))) $(if $(RUN),-run '$(RUN)')
 
 # $(call generate,OUTPUT RULE,DIR)
 generate = $(TOOLS)/controller-gen object crd:generateEmbeddedObjectMeta=true,allowDangerousTypes=true paths=./pkg/apis/... $(1)=$(2) && \
 	go run -C tools ./slimcrd ../$(2)/slipway.sh_nodesets.yaml template volumeClaimTemplates
 
-lint: $(TOOLS)/golangci-lint $(TOOLS)/controller-gen ## Run golangci-lint and go vet, and check that generated files are current.
+lint: $(GOLANGCI_LINT) $(TOOLS)/controller-gen ## Run golangci-lint and go vet, and check that generated files are current.
 	go vet -tags e2e,bench ./...
 	go vet -C tools ./...
-	$(TOOLS)/golangci-lint run
-	cd tools && $(TOOLS)/golangci-lint run
+	$(GOLANGCI_LINT) run
+	cd tools && ../$(GOLANGCI_LINT) run
 	go mod tidy -diff
 	diff -ru -x '*.go' internal/kube/crds $(CHART)/files/crds
 	@rm -rf .tools/generated
@@ -117,9 +133,13 @@ generate: $(TOOLS)/controller-gen ## Generate deep-copy methods and CRDs from pk
 clean: ## Remove all that make installed or built.
 	rm -rf .tools bin dist
 
-$(TOOLS)/golangci-lint: tools/go.mod
-	go build -C tools -o $@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
-	@touch $@
+# Building golangci-lint takes minutes, so conda-forge's package comes first.
+$(GOLANGCI_LINT):
+ifneq ($(shell command -v micromamba),)
+	micromamba create --yes --quiet --prefix $(abspath $(@D)/..) --override-channels --channel conda-forge golangci-lint=$(GOLANGCI_LINT_VERSION)
+else
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+endif
 
 $(TOOLS)/controller-gen: tools/go.mod
 	go build -C tools -o $@ sigs.k8s.io/controller-tools/cmd/controller-gen
