@@ -43,7 +43,7 @@ type keeper struct {
 func (k *keeper) reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	node, err := k.view.Node()
 	if apierrors.IsNotFound(err) {
-		k.steer(nil, nil)
+		k.syncRunners(nil, nil)
 		return reconcile.Result{}, nil
 	}
 	// No requeue is needed for a stale cache: the watch triggers a reconcile when it catches up.
@@ -51,7 +51,7 @@ func (k *keeper) reconcile(ctx context.Context, _ reconcile.Request) (reconcile.
 		return reconcile.Result{}, err
 	}
 	gates := gate.On(node, k.view.Gates())
-	k.steer(node, gates)
+	k.syncRunners(node, gates)
 
 	node, again, err := k.publish(ctx, node, gates)
 	if err == nil {
@@ -66,9 +66,9 @@ func (k *keeper) reconcile(ctx context.Context, _ reconcile.Request) (reconcile.
 	return reconcile.Result{RequeueAfter: again}, nil
 }
 
-// steer starts and stops runners, so that each gate that needs probing has one. A new boot ID gets a new runner, so
+// syncRunners starts and stops runners, so that each gate that needs probing has one. A new boot ID gets a new runner, so
 // that probe results from before a reboot do not count after it.
-func (k *keeper) steer(node *corev1.Node, gates []*v1alpha1.ReadinessGate) {
+func (k *keeper) syncRunners(node *corev1.Node, gates []*v1alpha1.ReadinessGate) {
 	wanted := map[types.UID]*runner{}
 	for _, g := range gates {
 		was, boot := gate.Read(node, g), node.Status.NodeInfo.BootID
@@ -155,7 +155,7 @@ func (k *keeper) lift(ctx context.Context, node *corev1.Node) error {
 	_, wrote, err := editor.Edit(ctx, node, func(n *corev1.Node) {
 		lifted = nil
 		gates := gate.On(n, k.view.Gates())
-		shut := slices.DeleteFunc(slices.Clone(gates), func(g *v1alpha1.ReadinessGate) bool { return k.passable(n, g) })
+		shut := slices.DeleteFunc(slices.Clone(gates), func(g *v1alpha1.ReadinessGate) bool { return k.allowsRemoval(n, g) })
 		taint.Remove(n, func(t corev1.Taint) bool {
 			goes := gate.HasKey(gates, t.Key) && !gate.HasKey(shut, t.Key)
 			if goes {
@@ -170,9 +170,9 @@ func (k *keeper) lift(ctx context.Context, node *corev1.Node) error {
 	return err
 }
 
-// passable reports whether the gate allows its taint to be removed. The gate's condition must be True, and for a
+// allowsRemoval reports whether the gate allows its taint to be removed. The gate's condition must be True, and for a
 // Continuous gate the latest probes must also have passed.
-func (k *keeper) passable(node *corev1.Node, g *v1alpha1.ReadinessGate) bool {
+func (k *keeper) allowsRemoval(node *corev1.Node, g *v1alpha1.ReadinessGate) bool {
 	verdict := k.verdict(g)
 	return gate.Read(node, g).Open() && (g.Spec.Mode != v1alpha1.GateContinuous || verdict != nil && verdict.Problems == "")
 }

@@ -16,8 +16,8 @@ import (
 // lastScanWait is how long a NodeMaintenance waits for the last scan. The scanner may be down along with its node.
 const lastScanWait = 15 * time.Minute
 
-// A course updates the spec of one NodeIntegrity to match the update state of its Node.
-type course struct {
+// holdPlanner updates the spec of one NodeIntegrity to match the update state of its Node.
+type holdPlanner struct {
 	// record is the NodeIntegrity as stored, and spec is the copy of its spec to edit.
 	record  *v1alpha1.NodeIntegrity
 	spec    *v1alpha1.NodeIntegritySpec
@@ -26,8 +26,8 @@ type course struct {
 	maxHold time.Duration
 }
 
-// steer edits the spec. It returns the next deadline at which the spec must be edited again, or the zero time.
-func (c course) steer() (next time.Time) {
+// updateSpec edits the spec. It returns the next deadline at which the spec must be edited again, or the zero time.
+func (c holdPlanner) updateSpec() (next time.Time) {
 	held, upcoming := c.spec.Hold != nil, c.spec.Upcoming
 	c.spec.Upcoming = nil
 	c.noteDegraded()
@@ -57,27 +57,27 @@ func (c course) steer() (next time.Time) {
 
 // pastScanning reports whether it is too late for a last scan before a maintenance, because scans are already held or
 // an update is already changing files.
-func (c course) pastScanning() bool {
+func (c holdPlanner) pastScanning() bool {
 	if hold := c.spec.Hold; hold != nil {
 		return !hold.Expired || hold.Update == c.node.Maintenance
 	}
 	return c.node.Applying(*c.spec)
 }
 
-func (c course) heldForMachineConfig() bool {
+func (c holdPlanner) heldForMachineConfig() bool {
 	return strings.HasPrefix(lo.FromPtr(c.spec.Hold).Update, status.MachineConfigPrefix)
 }
 
 // scannedFor reports whether the last scan before the maintenance is done, or lastScanWait has passed. Only a scan
 // that began after the maintenance was announced counts.
-func (c course) scannedFor(upcoming *v1alpha1.NodeUpdate) bool {
+func (c holdPlanner) scannedFor(upcoming *v1alpha1.NodeUpdate) bool {
 	return upcoming != nil && upcoming.Update == c.node.Maintenance &&
 		(c.record.Status.ObservedGeneration == c.record.Generation || c.now.Sub(upcoming.Since.Time) >= lastScanWait)
 }
 
 // hold pauses scans for the update with this ID. An active hold keeps its start time, so that consecutive updates
 // cannot pause scans indefinitely.
-func (c course) hold(id string) {
+func (c holdPlanner) hold(id string) {
 	if c.spec.Hold == nil || c.spec.Hold.Expired && c.spec.Hold.Update != id {
 		c.spec.Hold = &v1alpha1.ScanHold{NodeUpdate: c.begin(id)}
 	}
@@ -85,13 +85,13 @@ func (c course) hold(id string) {
 	c.spec.Hold.Update, c.spec.Rebuild = id, ""
 }
 
-func (c course) begin(id string) v1alpha1.NodeUpdate {
+func (c holdPlanner) begin(id string) v1alpha1.NodeUpdate {
 	return v1alpha1.NodeUpdate{Update: id, Since: metav1.NewTime(c.now.Truncate(time.Second))}
 }
 
 // ended reports whether the held update has finished. It is called when the Node no longer shows the update as in
 // progress.
-func (c course) ended() bool {
+func (c holdPlanner) ended() bool {
 	if !c.heldForMachineConfig() {
 		return true
 	}
@@ -100,7 +100,7 @@ func (c course) ended() bool {
 
 // noteDegraded records an OpenShift update that ended Degraded. It ignores a Node that is Degraded without an update:
 // its scans continue, and report what has changed.
-func (c course) noteDegraded() {
+func (c holdPlanner) noteDegraded() {
 	id, known := c.node.MachineConfig(), lo.FromPtr(c.spec.Degraded)
 	if c.node.Daemon != status.DaemonDegraded {
 		return
@@ -115,7 +115,7 @@ func (c course) noteDegraded() {
 
 // release ends the hold, and requests a new baseline unless the update is Degraded. It also requests a baseline for an
 // update that began and ended while the controller was not running.
-func (c course) release() {
+func (c holdPlanner) release() {
 	if c.spec.Hold != nil || c.node.Moved(*c.spec) {
 		id := cmp.Or(lo.FromPtr(c.spec.Hold).Update, status.MachineConfigPrefix+c.node.Current)
 		failed := c.node.Daemon == status.DaemonDegraded && strings.HasPrefix(id, status.MachineConfigPrefix)
@@ -125,7 +125,7 @@ func (c course) release() {
 }
 
 // announce sets spec.upcoming if an update is about to begin, which triggers a last scan.
-func (c course) announce(known *v1alpha1.NodeUpdate) {
+func (c holdPlanner) announce(known *v1alpha1.NodeUpdate) {
 	id := c.node.Maintenance
 	if id == "" && c.node.Daemon == status.DaemonDone && c.node.Current != c.node.Desired {
 		id = c.node.MachineConfig()

@@ -28,9 +28,9 @@ func conditionOf(node *corev1.Node) corev1.NodeCondition {
 	return found
 }
 
-// verdict returns the Node condition for a NodeIntegrity. It sets no timestamps, so that equal scan results give equal
+// filesIntactCondition returns the Node condition for a NodeIntegrity. It sets no timestamps, so that equal scan results give equal
 // conditions.
-func verdict(record *v1alpha1.NodeIntegrity) corev1.NodeCondition {
+func filesIntactCondition(record *v1alpha1.NodeIntegrity) corev1.NodeCondition {
 	c := corev1.NodeCondition{Type: v1alpha1.ConditionFilesIntact, Status: corev1.ConditionUnknown}
 	switch failure := status.Failure(record); {
 	case failure != "":
@@ -56,7 +56,7 @@ func marked(node *corev1.Node, record *v1alpha1.NodeIntegrity, now time.Time) *c
 		return node
 	}
 	metav1.SetMetaDataLabel(&node.ObjectMeta, v1alpha1.ScannedLabel, "true")
-	was, c := conditionOf(node), verdict(record)
+	was, c := conditionOf(node), filesIntactCondition(record)
 	c.LastTransitionTime = lo.Ternary(was.Status == c.Status, was.LastTransitionTime, metav1.NewTime(now))
 	if at := slices.IndexFunc(node.Status.Conditions, isOurs); at >= 0 {
 		node.Status.Conditions[at] = c

@@ -144,7 +144,7 @@ func (v view) wanted(now time.Time) (wanted *v1alpha1.NodeIntegrity, next time.T
 	}
 	wanted = stored.DeepCopy()
 	wanted.Spec.FileIntegrity, wanted.Spec.ScanSettings = v.policy.Name, *v.policy.Spec.ScanSettings.DeepCopy()
-	return wanted, course{record: stored, spec: &wanted.Spec, node: status.ReadUpdateState(v.node), now: now, maxHold: v.policy.Spec.MaxHold.Duration}.steer()
+	return wanted, holdPlanner{record: stored, spec: &wanted.Spec, node: status.ReadUpdateState(v.node), now: now, maxHold: v.policy.Spec.MaxHold.Duration}.updateSpec()
 }
 
 // ownedBy reports whether the NodeIntegrity belongs to this Node. A NodeIntegrity with no owner, as after a restore

@@ -91,7 +91,7 @@ func onNode(_ context.Context, q watches.Queue, was, now *corev1.Node) {
 func (r *NodeReconciler) onRecord(_ context.Context, q watches.Queue, was, now *v1alpha1.NodeIntegrity) {
 	r.Metrics.observe(cmp.Or(now, was).Name, now)
 	if was == nil || now == nil || was.UID != now.UID || was.Generation != now.Generation ||
-		was.Status.ObservedGeneration != now.Status.ObservedGeneration || verdict(was) != verdict(now) {
+		was.Status.ObservedGeneration != now.Status.ObservedGeneration || filesIntactCondition(was) != filesIntactCondition(now) {
 		wake(q, cmp.Or(now, was).Name)
 	}
 }

@@ -47,7 +47,7 @@ func count(status *v1alpha1.FileIntegrityStatus, record *v1alpha1.NodeIntegrity)
 	if status.Nodes++; record == nil {
 		return
 	}
-	switch c := verdict(record); {
+	switch c := filesIntactCondition(record); {
 	case c.Status == corev1.ConditionTrue:
 		status.Succeeded++
 	case c.Status == corev1.ConditionFalse:

@@ -27,11 +27,11 @@ func (p *pass) admit(ctx context.Context) (bool, error) {
 	p.request.Status = v1alpha1.NodeMaintenanceStatus{
 		Phase: was.Phase, Conditions: was.Conditions, LastUpdate: was.LastUpdate, Arrival: cmp.Or(was.Arrival, p.request.ResourceVersion),
 	}
-	v, err := p.consult(ctx, p.Client)
+	v, err := p.checkAdmission(ctx, p.Client)
 	if err == nil && (v.reason == "" || v.final) {
 		p.admitting.Lock()
 		defer p.admitting.Unlock()
-		v, err = p.consult(ctx, p.live())
+		v, err = p.checkAdmission(ctx, p.live())
 	}
 	if err != nil {
 		return false, err
@@ -59,9 +59,9 @@ func (p *pass) admit(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
-// consult decides whether the request can be admitted. It reads the requests and this request's Node from reader, and
+// checkAdmission decides whether the request can be admitted. It reads the requests and this request's Node from reader, and
 // the other Nodes from the cache.
-func (p *pass) consult(ctx context.Context, reader client.Reader) (verdict, error) {
+func (p *pass) checkAdmission(ctx context.Context, reader client.Reader) (admission, error) {
 	var requests v1alpha1.NodeMaintenanceList
 	var fleet corev1.NodeList
 	var own corev1.Node
@@ -69,7 +69,7 @@ func (p *pass) consult(ctx context.Context, reader client.Reader) (verdict, erro
 		reader.List(ctx, &requests, client.UnsafeDisableDeepCopy), p.List(ctx, &fleet, client.UnsafeDisableDeepCopy),
 		client.IgnoreNotFound(reader.Get(ctx, client.ObjectKey{Name: nodeName(p.request)}, &own)),
 	); err != nil {
-		return verdict{}, fmt.Errorf("counting unavailable nodes: %w", err)
+		return admission{}, fmt.Errorf("counting unavailable nodes: %w", err)
 	}
 	nodes := slices.DeleteFunc(lo.ToSlicePtr(fleet.Items), func(n *corev1.Node) bool { return n.Name == nodeName(p.request) })
 	if own.Name != "" {

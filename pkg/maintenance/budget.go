@@ -126,20 +126,20 @@ func (c *census) unavailable(node *corev1.Node) bool {
 	return c.taken[node.Name] || down(node)
 }
 
-// refuse returns why the Node cannot enter maintenance now, or the zero verdict if it can. The message leaves out the
+// refuse returns why the Node cannot enter maintenance now, or the zero admission if it can. The message leaves out the
 // current counts. Otherwise each admission would cause a status write for every waiting request.
-func (c *census) refuse(node *corev1.Node) verdict {
+func (c *census) refuse(node *corev1.Node) admission {
 	for _, other := range lo.Ternary(controlPlane(node), c.controlPlane, nil) {
 		// A control-plane Node that is not Ready may be repaired even if others are down, unless one is under
 		// maintenance.
 		if other != node && (c.taken[other.Name] || down(other) && ready(node)) {
-			return verdict{reason: v1alpha1.ReasonControlPlane, message: fmt.Sprintf("control-plane node %s is unavailable, and only one may be at a time", other.Name)}
+			return admission{reason: v1alpha1.ReasonControlPlane, message: fmt.Sprintf("control-plane node %s is unavailable, and only one may be at a time", other.Name)}
 		}
 	}
 	for _, g := range c.groups(node) {
-		t, v, limit := c.tallies[g], verdict{reason: v1alpha1.ReasonFleetLimit, message: "the fleet"}, c.fleetLimit()
+		t, v, limit := c.tallies[g], admission{reason: v1alpha1.ReasonFleetLimit, message: "the fleet"}, c.fleetLimit()
 		if g != (group{}) {
-			v, limit = verdict{reason: v1alpha1.ReasonLabelLimit, message: g.key + "=" + g.value}, c.PerLabel[g.key]
+			v, limit = admission{reason: v1alpha1.ReasonLabelLimit, message: g.key + "=" + g.value}, c.PerLabel[g.key]
 		}
 		// A Node that is already down takes no more capacity away, so only admitted requests count against it. They
 		// must stay within the limit, because the Node may recover.
@@ -152,7 +152,7 @@ func (c *census) refuse(node *corev1.Node) verdict {
 			return v
 		}
 	}
-	return verdict{}
+	return admission{}
 }
 
 func describeStrays(strays []string) string {

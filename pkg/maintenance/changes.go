@@ -69,9 +69,9 @@ func changesOn(node *corev1.Node) (c changes) {
 	return c
 }
 
-// takeOut cordons and taints the Node and sets the opt-outs, in memory. It adds what it changes to the existing
+// applyChanges cordons and taints the Node and sets the opt-outs, in memory. It adds what it changes to the existing
 // record, even if a force-deleted request left that record, so that this request undoes all of the changes.
-func takeOut(node *corev1.Node, request *v1alpha1.NodeMaintenance) {
+func applyChanges(node *corev1.Node, request *v1alpha1.NodeMaintenance) {
 	c := changesOn(node)
 	if c.UID != request.UID && !taint.Has(node, taint.WithKey(v1alpha1.DrainTaintKey)) {
 		// Someone ended the earlier request by hand, so any remaining cordon is theirs.

@@ -52,7 +52,7 @@ func (p *pass) drain(ctx context.Context) (bool, error) {
 			return false, err
 		}
 	}
-	p.conclude(lo.Without(lo.Filter(all, func(pod *corev1.Pod, _ int) bool { return drain.MustLeave(pod) }), leaving...))
+	p.setDrainStatus(lo.Without(lo.Filter(all, func(pod *corev1.Pod, _ int) bool { return drain.MustLeave(pod) }), leaving...))
 	return true, nil
 }
 
@@ -91,8 +91,8 @@ func (p *pass) list(leaving []*corev1.Pod, blockers []v1alpha1.BlockingPod) {
 	}
 }
 
-// conclude sets the phase, the Drained condition and the requeue delay from the pods that list put in the status.
-func (p *pass) conclude(spared []*corev1.Pod) {
+// setDrainStatus sets the phase, the Drained condition and the requeue delay from the pods that list put in the status.
+func (p *pass) setDrainStatus(spared []*corev1.Pod) {
 	status := &p.request.Status
 	took := p.now.Sub(status.DrainStartTime.Time)
 	switch {

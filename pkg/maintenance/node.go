@@ -27,7 +27,7 @@ func (p *pass) editNode(ctx context.Context, node *corev1.Node, change func(*cor
 // removed.
 func (p *pass) cordon(ctx context.Context) (bool, error) {
 	again := changesOn(p.node).Request == p.request.Name && changesOn(p.node).UID == p.request.UID
-	node, wrote, err := p.editNode(ctx, p.node, takeOut)
+	node, wrote, err := p.editNode(ctx, p.node, applyChanges)
 	switch {
 	case err != nil || !node.DeletionTimestamp.IsZero():
 		p.requeue = conflictRetry
@@ -38,17 +38,17 @@ func (p *pass) cordon(ctx context.Context) (bool, error) {
 		if !p.node.Spec.Unschedulable {
 			what = "was uncordoned"
 		}
-		p.tellBoth(corev1.EventTypeWarning, "CordonRestored",
+		p.recordEventOnBoth(corev1.EventTypeWarning, "CordonRestored",
 			fmt.Sprintf("Node %s %s during maintenance, which is undone; delete nodemaintenance %s to end it", node.Name, what, p.request.Name))
 	case wrote:
-		p.tellBoth(corev1.EventTypeNormal, "BeginMaintenance",
+		p.recordEventOnBoth(corev1.EventTypeNormal, "BeginMaintenance",
 			fmt.Sprintf("Nodemaintenance %s has cordoned node %s: %s", p.request.Name, node.Name, cmp.Or(p.request.Spec.Reason, "no reason was given")))
 	}
 	p.node = node
 	return true, nil
 }
 
-func (p *pass) tellBoth(kind, reason, message string) {
+func (p *pass) recordEventOnBoth(kind, reason, message string) {
 	p.event(p.saved, kind, reason, message)
 	p.event(p.node, kind, reason, message)
 }
@@ -66,7 +66,7 @@ func (p *pass) restoreNode(ctx context.Context) (bool, error) {
 	if p.node.Spec.Unschedulable {
 		message += ". It stays cordoned, since someone else did that"
 	}
-	p.tellBoth(corev1.EventTypeNormal, "UncordonNode", message)
+	p.recordEventOnBoth(corev1.EventTypeNormal, "UncordonNode", message)
 	return true, nil
 }
 

@@ -17,7 +17,7 @@ import (
 // preview does a dry run: it reports what would block the request if it started now. It writes only the request's
 // status.
 func (p *pass) preview(ctx context.Context) (bool, error) {
-	v, err := p.consult(ctx, p.Client)
+	v, err := p.checkAdmission(ctx, p.Client)
 	if err != nil {
 		return false, err
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// A verdict is the result of checking a request for admission. An empty reason means that it is admitted.
-type verdict struct {
+// admission is the result of checking a request for admission. An empty reason means that it is admitted.
+type admission struct {
 	reason, message string
 	// final is true if the request can never be admitted, and must fail.
 	final bool
@@ -29,7 +29,7 @@ func byArrival(a, b *v1alpha1.NodeMaintenance) int {
 
 // judge decides whether a waiting request can be admitted. Earlier requests get their share of the budget first, even
 // if they have not been admitted yet. An earlier request that has to wait does not block later ones.
-func judge(request *v1alpha1.NodeMaintenance, all []*v1alpha1.NodeMaintenance, nodes []*corev1.Node, budget Budget) verdict {
+func judge(request *v1alpha1.NodeMaintenance, all []*v1alpha1.NodeMaintenance, nodes []*corev1.Node, budget Budget) admission {
 	q := newQueue(lo.Reject(all, func(other *v1alpha1.NodeMaintenance, _ int) bool { return other.Name == request.Name }), nodes, budget)
 	for _, other := range q.waiting {
 		if request.Spec.DryRun || byArrival(other, request) < 0 {
@@ -39,7 +39,7 @@ func judge(request *v1alpha1.NodeMaintenance, all []*v1alpha1.NodeMaintenance, n
 	return q.serve(request)
 }
 
-// outdated returns the waiting requests whose Admitted condition differs from their current verdict.
+// outdated returns the waiting requests whose Admitted condition differs from their current admission.
 func outdated(all []*v1alpha1.NodeMaintenance, nodes []*corev1.Node, budget Budget) []*v1alpha1.NodeMaintenance {
 	q := newQueue(all, nodes, budget)
 	return lo.Filter(q.waiting, func(request *v1alpha1.NodeMaintenance, _ int) bool {
@@ -75,23 +75,23 @@ func newQueue(all []*v1alpha1.NodeMaintenance, nodes []*corev1.Node, budget Budg
 	}
 }
 
-func (q queue) serve(request *v1alpha1.NodeMaintenance) verdict {
+func (q queue) serve(request *v1alpha1.NodeMaintenance) admission {
 	name := nodeName(request)
 	node, owner := q.nodes[name], q.owners[name]
 	switch {
 	case node == nil:
-		return verdict{final: true, reason: v1alpha1.ReasonNodeNotFound, message: fmt.Sprintf("there is no node %s; see kubectl get nodes, and make a new request", name)}
+		return admission{final: true, reason: v1alpha1.ReasonNodeNotFound, message: fmt.Sprintf("there is no node %s; see kubectl get nodes, and make a new request", name)}
 	case !node.DeletionTimestamp.IsZero():
-		return verdict{final: true, reason: v1alpha1.ReasonNodeGone, message: fmt.Sprintf("node %s is being deleted", name)}
+		return admission{final: true, reason: v1alpha1.ReasonNodeGone, message: fmt.Sprintf("node %s is being deleted", name)}
 	case owner != nil && !over(owner):
-		return verdict{final: true, reason: v1alpha1.ReasonDuplicateRequest, message: fmt.Sprintf("nodemaintenance %s is for node %s already; delete this one", owner.Name, name)}
+		return admission{final: true, reason: v1alpha1.ReasonDuplicateRequest, message: fmt.Sprintf("nodemaintenance %s is for node %s already; delete this one", owner.Name, name)}
 	}
 	if q.owners[name] = request; owner != nil {
-		return verdict{reason: v1alpha1.ReasonPreviousRequest, message: fmt.Sprintf("nodemaintenance %s is still giving node %s back", owner.Name, name)}
+		return admission{reason: v1alpha1.ReasonPreviousRequest, message: fmt.Sprintf("nodemaintenance %s is still giving node %s back", owner.Name, name)}
 	}
 	if refusal := q.refuse(node); refusal.reason != "" {
 		return refusal
 	}
 	q.take(node)
-	return verdict{node: node}
+	return admission{node: node}
 }

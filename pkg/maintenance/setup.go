@@ -114,7 +114,7 @@ func (w *waker) onNode(ctx context.Context, q workQueue, was, now *corev1.Node) 
 	}
 }
 
-// sweep checks all waiting requests, and enqueues those whose verdict has changed.
+// sweep checks all waiting requests, and enqueues those whose admission has changed.
 func (w *waker) sweep(ctx context.Context) error {
 	var requests v1alpha1.NodeMaintenanceList
 	var nodes corev1.NodeList

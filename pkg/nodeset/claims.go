@@ -45,7 +45,7 @@ func isPod(owner metav1.OwnerReference) bool {
 // retainClaims updates the owner references of the PersistentVolumeClaims that the NodeSet created, to match the
 // retention policy. It must run before any pod is deleted.
 func (p *pass) retainClaims(ctx context.Context) error {
-	if daemon(p.set) || p.flaw != nil {
+	if daemon(p.set) || p.specError != nil {
 		return nil
 	}
 	ours := labels.Set{v1alpha1.NodeSetLabel: p.set.Name}

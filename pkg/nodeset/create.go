@@ -26,7 +26,7 @@ func (p *pass) create(ctx context.Context) error {
 		vacant = vacant[len(batch):]
 		refused := 0
 		for _, outcome := range parallel.Map(batch, func(at place, _ int) creation { return p.fill(ctx, at) }) {
-			p.note(outcome.err)
+			p.recordErr(outcome.err)
 			switch {
 			case outcome.pod != nil:
 				made++
@@ -65,7 +65,7 @@ func (p *pass) fill(ctx context.Context, at place) creation {
 		// The existing pod may be from an earlier Create whose response was lost.
 		key := client.ObjectKeyFromObject(pod)
 		pod = &corev1.Pod{}
-		if err = overtaken(p.live().Get(ctx, key, pod)); err == nil && !metav1.IsControlledBy(pod, p.set) {
+		if err = notFoundAsConflict(p.live().Get(ctx, key, pod)); err == nil && !metav1.IsControlledBy(pod, p.set) {
 			return creation{nameTaken: true, err: fmt.Errorf("pod %s exists and is not this set's; delete it, or give it the set's labels", pod.Name)}
 		}
 	}

@@ -47,8 +47,8 @@ func (e *expectations) met(set client.ObjectKey, cached map[string]*corev1.Pod) 
 	return e.drop(set, func(name string, w write) bool { return w.shownBy(cached[name]) })
 }
 
-// vanished forgets the writes to pods that someone else has deleted since. The cache will never show those writes.
-func (e *expectations) vanished(set client.ObjectKey, cached, live map[string]*corev1.Pod) {
+// forgetDeleted forgets the writes to pods that someone else has deleted since. The cache will never show those writes.
+func (e *expectations) forgetDeleted(set client.ObjectKey, cached, live map[string]*corev1.Pod) {
 	e.drop(set, func(name string, _ write) bool { return cached[name] == nil && live[name] == nil })
 }
 

@@ -32,7 +32,7 @@ func (p *pass) gather(ctx context.Context) error {
 		ours, matches := metav1.IsControlledBy(m.pod, p.set), p.selector.Matches(labels.Set(m.pod.Labels))
 		switch {
 		case ours && !matches && !m.terminating():
-			p.note(p.editPod(ctx, m, p.release))
+			p.recordErr(p.editPod(ctx, m, p.release))
 			continue
 		case !ours && matches && p.adoptable(m):
 			if err := confirm(); err != nil {
@@ -58,7 +58,7 @@ func (p *pass) readPods(ctx context.Context) (map[string]*corev1.Pod, error) {
 	}
 	live, err := p.listPods(ctx, p.live(), client.MatchingLabelsSelector{Selector: p.selector})
 	if err == nil {
-		p.expected.vanished(key, cached, live)
+		p.expected.forgetDeleted(key, cached, live)
 	}
 	return live, err
 }
@@ -101,7 +101,7 @@ func (p *pass) confirmSet(ctx context.Context) error {
 	if err == nil && (current.UID != p.set.UID || !current.DeletionTimestamp.IsZero()) {
 		return errOvertaken
 	}
-	return overtaken(err)
+	return notFoundAsConflict(err)
 }
 
 func (p *pass) adopt(pod *corev1.Pod) {

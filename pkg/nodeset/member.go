@@ -85,9 +85,9 @@ func asks(object metav1.Object, annotation string) bool {
 	return object.GetAnnotations()[annotation] == "true"
 }
 
-// worth ranks a pod by how much is lost if it is removed. Lower ranks are removed first. m is nil for an ordinal with
+// keepPriority ranks a pod by how much is lost if it is removed. Lower ranks are removed first. m is nil for an ordinal with
 // no pod.
-func worth(m *member) int {
+func keepPriority(m *member) int {
 	switch {
 	case m == nil || m.terminating():
 		return 0
@@ -105,7 +105,7 @@ func worth(m *member) int {
 	return 4
 }
 
-// cheaper sorts pods in the order in which to remove them: lowest worth first, then highest ordinal.
+// cheaper sorts pods in the order in which to remove them: lowest keepPriority first, then highest ordinal.
 func cheaper(a, b *member) int {
-	return cmp.Or(cmp.Compare(worth(a), worth(b)), cmp.Compare(len(b.pod.Name), len(a.pod.Name)), cmp.Compare(b.pod.Name, a.pod.Name))
+	return cmp.Or(cmp.Compare(keepPriority(a), keepPriority(b)), cmp.Compare(len(b.pod.Name), len(a.pod.Name)), cmp.Compare(b.pod.Name, a.pod.Name))
 }

@@ -32,7 +32,7 @@ func (p *pass) placeOnOrdinals(ctx context.Context) error {
 	}
 	for _, ordinal := range before.Difference(p.plan.ordinals).List() {
 		if byOrdinal[ordinal] == nil {
-			p.note(p.dropClaims(ctx, ordinal))
+			p.recordErr(p.dropClaims(ctx, ordinal))
 		}
 	}
 	for _, ordinal := range p.plan.ordinals.List() {
@@ -50,11 +50,13 @@ func (p *pass) placeOnOrdinals(ctx context.Context) error {
 	return nil
 }
 
-// resize returns the ordinals to keep for the given size. To shrink, it drops the ordinals of lowest worth that
+// resize returns the ordinals to keep for the given size. To shrink, it drops the ordinals of lowest keepPriority that
 // mayDrop allows. To grow, it first takes back pods that were going to be removed, and then adds the lowest unused
 // ordinals.
 func resize(kept cpuset.CPUSet, size int, pods map[int]*member, mayDrop func(*member) bool) cpuset.CPUSet {
-	byWorth := func(a, b int) int { return cmp.Or(cmp.Compare(worth(pods[a]), worth(pods[b])), cmp.Compare(b, a)) }
+	byWorth := func(a, b int) int {
+		return cmp.Or(cmp.Compare(keepPriority(pods[a]), keepPriority(pods[b])), cmp.Compare(b, a))
+	}
 	if excess := kept.Size() - size; excess >= 0 {
 		losers := lo.Filter(kept.UnsortedList(), func(ordinal, _ int) bool { return excess > 0 && mayDrop(pods[ordinal]) })
 		slices.SortFunc(losers, byWorth)

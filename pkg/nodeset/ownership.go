@@ -55,7 +55,7 @@ func (p *pass) save(ctx context.Context, read, edited client.Object) error {
 		return nil
 	}
 	if err := guarded.Patch(ctx, p.Client, read, edited); err != nil {
-		return overtaken(err)
+		return notFoundAsConflict(err)
 	}
 	p.ledger.Wrote(edited)
 	return nil
@@ -69,7 +69,7 @@ func (p *pass) editPod(ctx context.Context, m *member, change func(*corev1.Pod))
 		return nil
 	}
 	if err := guarded.Patch(ctx, p.Client, m.pod, edited); err != nil {
-		return fmt.Errorf("updating pod %s: %w", m.pod.Name, overtaken(err))
+		return fmt.Errorf("updating pod %s: %w", m.pod.Name, notFoundAsConflict(err))
 	}
 	m.pod = edited
 	p.expected.expect(keyOf(p.set).NamespacedName, edited, false)

@@ -32,11 +32,11 @@ type pass struct {
 	now time.Time
 
 	selector labels.Selector
-	// flaw is set if the spec is invalid. The pods are then left as they are, except those whose Nodes are being
+	// specError is set if the spec is invalid. The pods are then left as they are, except those whose Nodes are being
 	// drained.
-	flaw     *flaw
-	revision string
-	members  []*member
+	specError *specError
+	revision  string
+	members   []*member
 	// nodes are shared with the cache, and must not be changed.
 	nodes map[string]*corev1.Node
 	// slurm is nil if the NodeSet has no spec.slurm.
@@ -54,11 +54,11 @@ func (p *pass) run(ctx context.Context) error {
 	if p.deleting() && !p.drainsOnDeletion() {
 		return p.settle(p.setFinalizer(ctx, false))
 	}
-	p.selector, p.flaw = validate(p.set)
+	p.selector, p.specError = validate(p.set)
 	if p.selector == nil {
 		return p.settle(cmp.Or(p.setFinalizer(ctx, false), p.report(ctx, nil)))
 	}
-	for _, step := range []func(context.Context) error{p.raiseShield, p.gather, p.revise, p.askSlurm, p.decide, p.retainClaims, p.tend, p.create, p.pruneRevisions} {
+	for _, step := range []func(context.Context) error{p.raiseShield, p.gather, p.revise, p.askSlurm, p.decide, p.retainClaims, p.syncPods, p.create, p.pruneRevisions} {
 		if err := step(ctx); err != nil {
 			if err = p.settle(err); err != nil {
 				_ = p.reportFailure(ctx, err) // The cause says more than a failure to report it.
@@ -87,7 +87,7 @@ func (p *pass) drainsOnDeletion() bool {
 // frozen reports whether the spec is invalid or the NodeSet is being deleted. No pod is then created, adopted or
 // updated.
 func (p *pass) frozen() bool {
-	return p.flaw != nil || p.deleting()
+	return p.specError != nil || p.deleting()
 }
 
 // settle turns a conflict into a requeue, and returns any other error.
@@ -101,9 +101,9 @@ func (p *pass) settle(err error) error {
 
 var errOvertaken = errors.New("it changed meanwhile")
 
-// overtaken converts NotFound to errOvertaken, so that the deletion of an object that was just read is handled like a
+// notFoundAsConflict converts NotFound to errOvertaken, so that the deletion of an object that was just read is handled like a
 // conflict.
-func overtaken(err error) error {
+func notFoundAsConflict(err error) error {
 	if apierrors.IsNotFound(err) {
 		return errOvertaken
 	}
@@ -113,11 +113,11 @@ func overtaken(err error) error {
 func (p *pass) after(wait time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.requeue = sooner(p.requeue, wait)
+	p.requeue = shorterDelay(p.requeue, wait)
 }
 
-// note records an error to return at the end of the reconcile.
-func (p *pass) note(err error) {
+// recordErr records an error to return at the end of the reconcile.
+func (p *pass) recordErr(err error) {
 	if err = p.settle(err); err != nil {
 		p.mu.Lock()
 		defer p.mu.Unlock()

@@ -39,7 +39,7 @@ func (p *pass) decide(ctx context.Context) error {
 		}
 		if p.deleting() {
 			m.cause = v1alpha1.CauseDeletion
-		} else if p.flaw == nil && asks(m.pod, v1alpha1.ReplaceAnnotation) {
+		} else if p.specError == nil && asks(m.pod, v1alpha1.ReplaceAnnotation) {
 			m.cause = v1alpha1.CauseReplacement
 		}
 	}
@@ -71,7 +71,7 @@ func (p *pass) placeOnNodes(ctx context.Context) {
 		}
 		var holder *member
 		if stay && len(byNode[name]) > 0 {
-			holder = slices.MaxFunc(byNode[name], seniority)
+			holder = slices.MaxFunc(byNode[name], compareKeepOrder)
 			byNode[name] = lo.Without(byNode[name], holder)
 		}
 		other, taken := namesakes[shortName(name)]
@@ -94,9 +94,9 @@ func (p *pass) placeOnNodes(ctx context.Context) {
 	}
 }
 
-// seniority compares the pods on one Node to choose which to keep. It uses nothing that a drain changes, so the choice
+// compareKeepOrder compares the pods on one Node to choose which to keep. It uses nothing that a drain changes, so the choice
 // is stable.
-func seniority(a, b *member) int {
+func compareKeepOrder(a, b *member) int {
 	if gone := func(m *member) bool { return m.terminating() || m.jobless() }; gone(a) != gone(b) {
 		return lo.Ternary(gone(a), -1, 1)
 	}

@@ -15,8 +15,8 @@ import (
 // readiness computes the Ready condition: the most severe reason, and a message that lists everything that the NodeSet
 // is waiting for.
 func (p *pass) readiness(trouble error, drains []v1alpha1.SlurmDrain) (reason, message string) {
-	if p.flaw != nil && !p.deleting() {
-		return p.flaw.reason, p.flaw.message
+	if p.specError != nil && !p.deleting() {
+		return p.specError.reason, p.specError.message
 	}
 	var messages []string
 	add := func(why, what string) {

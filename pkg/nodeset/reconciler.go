@@ -80,7 +80,7 @@ func (r *NodeSetReconciler) Reconcile(ctx context.Context, req reconcile.Request
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: sooner(after, r.wakeups.take(req, r.clock().Now()))}, nil
+	return reconcile.Result{RequeueAfter: shorterDelay(after, r.wakeups.take(req, r.clock().Now()))}, nil
 }
 
 // Sync does the same work as Reconcile. Instead of returning the requeue delay, it schedules the next reconcile as

@@ -102,7 +102,7 @@ func (p *pass) pruneRevisions(ctx context.Context) error {
 	unused := slices.DeleteFunc(history, func(r *appsv1.ControllerRevision) bool { return r.Name == p.revision || inUse[r.Name] != nil })
 	for _, old := range lo.DropRight(unused, int(lo.FromPtrOr(p.set.Spec.RevisionHistoryLimit, 10))) {
 		if err := client.IgnoreNotFound(guarded.Delete(ctx, p.Client, old)); err != nil {
-			p.note(fmt.Errorf("deleting controllerrevision %s: %w", old.Name, err))
+			p.recordErr(fmt.Errorf("deleting controllerrevision %s: %w", old.Name, err))
 		}
 	}
 	return err

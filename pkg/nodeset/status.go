@@ -42,7 +42,7 @@ func (p *pass) report(ctx context.Context, trouble error) error {
 		return err
 	}
 	p.meters.set(p.set, len(drains))
-	if p.flaw != nil && before.Message != message {
+	if p.specError != nil && before.Message != message {
 		p.event(corev1.EventTypeWarning, reason, message)
 	}
 	if unplaced := p.unplaced(); unplaced != "" && strings.Contains(message, unplaced) && !strings.Contains(before.Message, unplaced) {
@@ -66,7 +66,7 @@ func (p *pass) editStatus(ctx context.Context, change func(*v1alpha1.NodeSetStat
 	}
 	// Use Update, because a patch would omit counts that are zero, and kubectl would show blank columns.
 	if err := p.Status().Update(ctx, edited); err != nil {
-		return fmt.Errorf("updating the status: %w", overtaken(err))
+		return fmt.Errorf("updating the status: %w", notFoundAsConflict(err))
 	}
 	p.ledger.Wrote(edited)
 	p.set = edited
@@ -87,7 +87,7 @@ func (p *pass) count(s *v1alpha1.NodeSetStatus) {
 	s.ReadyReplicas = those((*member).ready)
 	s.AvailableReplicas = those(func(m *member) bool { return m.available(p.set, p.now) })
 	s.UpdatedReplicas = those(func(m *member) bool { return !m.terminating() && revisionOf(m.pod) == p.revision })
-	if p.flaw == nil {
+	if p.specError == nil {
 		s.Desired = int32(p.plan.desired)
 	}
 	if p.selector != nil {

@@ -13,24 +13,24 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// A flaw is an error in a spec that the CRD's validation cannot detect.
-type flaw struct {
+// specError is an error in a spec that the CRD's validation cannot detect.
+type specError struct {
 	reason, message string
 }
 
-func invalid(message string) *flaw {
-	return &flaw{v1alpha1.ReasonInvalidSpec, message}
+func invalid(message string) *specError {
+	return &specError{v1alpha1.ReasonInvalidSpec, message}
 }
 
-// validate returns the NodeSet's selector, and the first flaw in its spec, if any. The selector is nil if it is
+// validate returns the NodeSet's selector, and the first error in its spec, if any. The selector is nil if it is
 // invalid or empty, in which case the NodeSet can have no pods.
-func validate(set *v1alpha1.NodeSet) (labels.Selector, *flaw) {
+func validate(set *v1alpha1.NodeSet) (labels.Selector, *specError) {
 	selector, err := metav1.LabelSelectorAsSelector(new(lo.FromPtr(set.Spec.Selector)))
 	switch {
 	case err != nil:
 		return nil, invalid(fmt.Sprintf("spec.selector: %v; delete the set and make it again", err))
 	case selector.Empty():
-		return nil, &flaw{v1alpha1.ReasonSelectingAll, "spec.selector is empty and would select every pod; give it labels of the template"}
+		return nil, &specError{v1alpha1.ReasonSelectingAll, "spec.selector is empty and would select every pod; give it labels of the template"}
 	case !selector.Matches(labels.Set(set.Spec.Template.Labels)):
 		return selector, invalid(fmt.Sprintf("spec.selector (%s) does not match spec.template.metadata.labels", selector))
 	}

@@ -52,8 +52,8 @@ func (w *wakeups) attach(queue workQueue, now time.Time) {
 	w.queue, w.due = queue, nil
 }
 
-// sooner returns the shorter of two delays, where 0 means no requeue.
-func sooner(a, b time.Duration) time.Duration {
+// shorterDelay returns the shorter of two delays, where 0 means no requeue.
+func shorterDelay(a, b time.Duration) time.Duration {
 	if a <= 0 || b > 0 && b < a {
 		return max(b, 0)
 	}

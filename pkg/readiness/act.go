@@ -19,15 +19,15 @@ import (
 
 var errAgentIsBack = errors.New("the agent's pod is no longer as the cache has it")
 
-// carryOut applies a ruling to its Node. It writes the gate conditions before the taints. The agent removes taints
+// applyPlan applies a plan to its Node. It writes the gate conditions before the taints. The agent removes taints
 // based only on those conditions, so it cannot then undo the new taint. Both writes fail if the Node has changed since
-// the ruling was made.
-func (s *sweeper) carryOut(ctx context.Context, r ruling) error {
+// the plan was made.
+func (s *sweeper) applyPlan(ctx context.Context, r nodePlan) error {
 	node, err := s.amendReports(ctx, r)
 	if err != nil {
 		return err
 	}
-	due := lo.Filter(r.findings, func(f finding, _ int) bool { return f.due != "" && r.withheldBy == "" })
+	due := lo.Filter(r.gateStates, func(f gateState, _ int) bool { return f.due != "" && r.withheldBy == "" })
 	if len(due) > 0 {
 		s.touched[node.Name] = true
 	}
@@ -35,7 +35,7 @@ func (s *sweeper) carryOut(ctx context.Context, r ruling) error {
 		for _, key := range r.forget {
 			forget(n, key)
 		}
-		for _, f := range lo.UniqBy(due, func(f finding) string { return f.gate.Spec.Taint.Key }) {
+		for _, f := range lo.UniqBy(due, func(f gateState) string { return f.gate.Spec.Taint.Key }) {
 			restore(n, f.gate.Spec.Taint, s.Clock.Now())
 		}
 	})
@@ -54,21 +54,21 @@ func (s *sweeper) carryOut(ctx context.Context, r ruling) error {
 	return nil
 }
 
-// amendReports expires or removes the Node's gate conditions as the ruling says, and returns the updated Node.
-func (s *sweeper) amendReports(ctx context.Context, r ruling) (*corev1.Node, error) {
+// amendReports expires or removes the Node's gate conditions as the plan says, and returns the updated Node.
+func (s *sweeper) amendReports(ctx context.Context, r nodePlan) (*corev1.Node, error) {
 	expires := r.expires() && !s.DryRun
 	if !expires && !r.prune {
 		return r.node, nil
 	}
 	edited := r.node.DeepCopy()
 	if r.prune {
-		gate.Prune(edited, lo.Map(r.findings, func(f finding, _ int) *v1alpha1.ReadinessGate { return f.gate }))
+		gate.Prune(edited, lo.Map(r.gateStates, func(f gateState, _ int) *v1alpha1.ReadinessGate { return f.gate }))
 	}
 	if expires {
 		if err := s.confirmGone(ctx, r.node, r.agent); err != nil {
 			return nil, err
 		}
-		for _, f := range r.findings {
+		for _, f := range r.gateStates {
 			if f.expires {
 				gate.Write(edited, f.gate, f.report, s.Clock.Now())
 			}
@@ -101,16 +101,16 @@ func (s *sweeper) confirmGone(ctx context.Context, node *corev1.Node, judged age
 }
 
 // announce records an event on each Node whose taint is withheld, once for as long as the cause stays the same.
-func (s *sweeper) announce(rulings []ruling, limit int) {
+func (s *sweeper) announce(nodePlans []nodePlan, limit int) {
 	announced := map[string]string{}
-	for _, r := range rulings {
+	for _, r := range nodePlans {
 		if r.withheldBy == "" {
 			continue
 		}
 		if announced[r.node.Name] = r.withheldBy; s.announced[r.node.Name] == r.withheldBy {
 			continue
 		}
-		f, _ := lo.Find(r.findings, func(f finding) bool { return f.due != "" })
+		f, _ := lo.Find(r.gateStates, func(f gateState) bool { return f.due != "" })
 		if r.withheldBy == v1alpha1.WithheldByDryRun {
 			s.recorder.Event(r.node, corev1.EventTypeNormal, "WouldRestoreTaint", "Would restore "+describe(f))
 		} else {
@@ -120,7 +120,7 @@ func (s *sweeper) announce(rulings []ruling, limit int) {
 	s.announced = announced
 }
 
-func describe(f finding) string {
+func describe(f gateState) string {
 	return fmt.Sprintf("taint %s for gate %s (%s): %s", f.gate.Spec.Taint.Key, f.gate.Name, f.due, explain(f.report))
 }
 

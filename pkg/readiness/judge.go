@@ -41,8 +41,8 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-// finding is the state of one gate on one Node.
-type finding struct {
+// gateState is the state of one gate on one Node.
+type gateState struct {
 	gate   *v1alpha1.ReadinessGate
 	report gate.Report
 	// expires is true if report is an expired condition that has not been written to the Node yet.
@@ -51,11 +51,11 @@ type finding struct {
 	due string
 }
 
-// ruling holds all the changes that the guard has decided to make to one Node.
-type ruling struct {
-	node     *corev1.Node
-	agent    agent
-	findings []finding
+// nodePlan holds all the changes that the guard has decided to make to one Node.
+type nodePlan struct {
+	node       *corev1.Node
+	agent      agent
+	gateStates []gateState
 	// forget lists the keys to remove from the restored-taints annotation, because they no longer apply.
 	forget []string
 	// prune is true if the Node has conditions of gates that no longer apply, and no Ready agent to remove them.
@@ -68,15 +68,15 @@ type ruling struct {
 	review time.Time
 }
 
-// judge returns the ruling for one Node, without applying the fleet-wide limit.
-func judge(node *corev1.Node, all []*v1alpha1.ReadinessGate, a agent, grace time.Duration, now time.Time) ruling {
+// judge returns the plan for one Node, without applying the fleet-wide limit.
+func judge(node *corev1.Node, all []*v1alpha1.ReadinessGate, a agent, grace time.Duration, now time.Time) nodePlan {
 	gates, ours := gate.On(node, all), restoredOn(node)
-	r := ruling{node: node, agent: a, held: taint.Has(node, ours.owns) && !unreachable(node)}
+	r := nodePlan{node: node, agent: a, held: taint.Has(node, ours.owns) && !unreachable(node)}
 	mayTaint := a.present && node.DeletionTimestamp.IsZero() && !unreachable(node)
 	r.prune = !a.ready && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return gate.Orphaned(c, gates) })
 	var contested []string
 	for _, g := range gates {
-		f, key := finding{gate: g, report: gate.Read(node, g)}, g.Spec.Taint.Key
+		f, key := gateState{gate: g, report: gate.Read(node, g)}, g.Spec.Taint.Key
 		// Count the grace from the condition's last write too. The agent was alive then, and its pod becomes Ready
 		// some seconds later.
 		if f.report.Open() && !a.ready && !a.unreadySince.IsZero() && r.reached(later(a.unreadySince, f.report.Written).Add(grace), now) {
@@ -91,7 +91,7 @@ func judge(node *corev1.Node, all []*v1alpha1.ReadinessGate, a agent, grace time
 			}
 			contested = append(contested, key)
 		}
-		r.findings = append(r.findings, f)
+		r.gateStates = append(r.gateStates, f)
 	}
 	for key := range ours {
 		stands := taint.Has(node, func(t corev1.Taint) bool { return t.Key == key && ours.owns(t) })
@@ -111,31 +111,31 @@ func unreachable(node *corev1.Node) bool {
 }
 
 // reached reports whether the time at has come. If not, it schedules a review for that time.
-func (r *ruling) reached(at, now time.Time) bool {
+func (r *nodePlan) reached(at, now time.Time) bool {
 	if now.Before(at) && (r.review.IsZero() || at.Before(r.review)) {
 		r.review = at
 	}
 	return !now.Before(at)
 }
 
-func (r *ruling) due() bool {
-	return slices.ContainsFunc(r.findings, func(f finding) bool { return f.due != "" })
+func (r *nodePlan) due() bool {
+	return slices.ContainsFunc(r.gateStates, func(f gateState) bool { return f.due != "" })
 }
 
-func (r *ruling) expires() bool {
-	return slices.ContainsFunc(r.findings, func(f finding) bool { return f.expires })
+func (r *nodePlan) expires() bool {
+	return slices.ContainsFunc(r.gateStates, func(f gateState) bool { return f.expires })
 }
 
-// ration applies the fleet-wide limit and the dry run, by setting withheldBy. A Node that already has a restored taint
+// applyLimit applies the fleet-wide limit and the dry run, by setting withheldBy. A Node that already has a restored taint
 // is not counted against the limit again.
-func ration(rulings []ruling, limit int, dryRun bool) {
-	for _, r := range rulings {
+func applyLimit(nodePlans []nodePlan, limit int, dryRun bool) {
+	for _, r := range nodePlans {
 		if r.held {
 			limit--
 		}
 	}
-	for i := range rulings {
-		switch r := &rulings[i]; {
+	for i := range nodePlans {
+		switch r := &nodePlans[i]; {
 		case !r.due():
 		case !r.held && limit <= 0:
 			r.withheldBy = v1alpha1.WithheldByFleetLimit

@@ -78,7 +78,7 @@ func TestWhenATaintIsDue(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			r := judge(tc.node, gates, tc.agent, grace, now)
-			expect.Equal(t, "ground", r.findings[0].due, tc.due)
+			expect.Equal(t, "ground", r.gateStates[0].due, tc.due)
 			expect.Equal(t, "time until the review", max(0, r.review.Sub(now)), tc.review)
 		})
 	}
@@ -97,32 +97,32 @@ func TestOnlyTheVeryTaintThatWasRestoredIsOurs(t *testing.T) {
 }
 
 func TestADeadNodeTakesNoneOfTheLimit(t *testing.T) {
-	rulings := []ruling{
+	nodePlans := []nodePlan{
 		judge(nodeThat(open, rebooted, restoredAgo(time.Hour), silent), gates, unreadyFor(time.Hour), grace, now),
 		judge(nodeThat(open, rebooted), gates, healthy, grace, now),
 	}
-	ration(rulings, 1, false)
-	expect.Equal(t, "what withholds the living node's taint", rulings[1].withheldBy, "")
-	expect.Equal(t, "taints taken off the dead one", rulings[0].forget, nil)
+	applyLimit(nodePlans, 1, false)
+	expect.Equal(t, "what withholds the living node's taint", nodePlans[1].withheldBy, "")
+	expect.Equal(t, "taints taken off the dead one", nodePlans[0].forget, nil)
 }
 
 func TestANodeThatIsTaintedAlreadyTakesNoMoreOfTheLimit(t *testing.T) {
-	due := []finding{{due: v1alpha1.ReasonRebooted}}
-	rulings := []ruling{{findings: due}, {}, {findings: due}, {findings: due, held: true}}
-	ration(rulings, 2, false)
-	expect.Equal(t, "withheld", lo.Map(rulings, func(r ruling, _ int) string { return r.withheldBy }), []string{"", "", "FleetLimit", ""})
+	due := []gateState{{due: v1alpha1.ReasonRebooted}}
+	nodePlans := []nodePlan{{gateStates: due}, {}, {gateStates: due}, {gateStates: due, held: true}}
+	applyLimit(nodePlans, 2, false)
+	expect.Equal(t, "withheld", lo.Map(nodePlans, func(r nodePlan, _ int) string { return r.withheldBy }), []string{"", "", "FleetLimit", ""})
 }
 
 func TestTheStatusStaysSmallAtTenThousandNodes(t *testing.T) {
-	rulings := lo.Times(10_000, func(i int) ruling {
+	nodePlans := lo.Times(10_000, func(i int) nodePlan {
 		node := nodeThat(func(n *corev1.Node) {
 			n.Name = fmt.Sprintf("%0253d", i)
 			gate.Write(n, cni, gate.Report{Status: corev1.ConditionFalse, Reason: v1alpha1.ReasonRebooted, Message: strings.Repeat("x", 700)}, now)
 		})
 		return judge(lo.Ternary(i < 1000, nodeThat(open), node), gates, healthy, grace, now)
 	})
-	ration(rulings, 1000, false)
-	status := summarize(gates, rulings)[cni.Name]
+	applyLimit(nodePlans, 1000, false)
+	status := summarize(gates, nodePlans)[cni.Name]
 	expect.Equal(t, "open, shut and withheld", []int32{status.Open, status.Shut, status.Withheld}, []int32{1000, 9000, 8000})
 	expect.Equal(t, "withheld nodes in the list", lo.CountBy(status.ShutNodes, func(n v1alpha1.ShutNode) bool { return n.WithheldBy != "" }), 10)
 	expect.Equal(t, "it is under 8 KiB", len(lo.Must(json.Marshal(status))) < 8<<10, true)

@@ -32,7 +32,7 @@ func newMeters() (*meters, error) {
 	return &m, errors.Join(errs[:]...)
 }
 
-func (m *meters) set(statuses map[string]*v1alpha1.ReadinessGateStatus, rulings []ruling) {
+func (m *meters) set(statuses map[string]*v1alpha1.ReadinessGateStatus, nodePlans []nodePlan) {
 	for _, name := range m.gates {
 		if statuses[name] == nil {
 			m.gateNodes.DeletePartialMatch(prometheus.Labels{"gate": name})
@@ -44,11 +44,11 @@ func (m *meters) set(statuses map[string]*v1alpha1.ReadinessGateStatus, rulings 
 		m.gateNodes.WithLabelValues(name, "open").Set(float64(status.Open))
 		m.gateNodes.WithLabelValues(name, "shut").Set(float64(status.Shut))
 	}
-	for state, counts := range map[string]func(ruling) bool{
-		"tainted": func(r ruling) bool { return r.held },
-		"limited": func(r ruling) bool { return r.withheldBy == v1alpha1.WithheldByFleetLimit },
-		"dry_run": func(r ruling) bool { return r.withheldBy == v1alpha1.WithheldByDryRun },
+	for state, counts := range map[string]func(nodePlan) bool{
+		"tainted": func(r nodePlan) bool { return r.held },
+		"limited": func(r nodePlan) bool { return r.withheldBy == v1alpha1.WithheldByFleetLimit },
+		"dry_run": func(r nodePlan) bool { return r.withheldBy == v1alpha1.WithheldByDryRun },
 	} {
-		m.guardNodes.WithLabelValues(state).Set(float64(lo.CountBy(rulings, counts)))
+		m.guardNodes.WithLabelValues(state).Set(float64(lo.CountBy(nodePlans, counts)))
 	}
 }

@@ -26,20 +26,20 @@ const (
 )
 
 // summarize returns each gate's status, by its name.
-func summarize(gates []*v1alpha1.ReadinessGate, rulings []ruling) map[string]*v1alpha1.ReadinessGateStatus {
+func summarize(gates []*v1alpha1.ReadinessGate, nodePlans []nodePlan) map[string]*v1alpha1.ReadinessGateStatus {
 	statuses := map[string]*v1alpha1.ReadinessGateStatus{}
 	for _, g := range gates {
 		statuses[g.Name] = &v1alpha1.ReadinessGateStatus{ObservedGeneration: g.Generation}
 	}
-	for _, r := range rulings {
-		for _, f := range r.findings {
+	for _, r := range nodePlans {
+		for _, f := range r.gateStates {
 			count(statuses[f.gate.Name], r, f)
 		}
 	}
 	return statuses
 }
 
-func count(status *v1alpha1.ReadinessGateStatus, r ruling, f finding) {
+func count(status *v1alpha1.ReadinessGateStatus, r nodePlan, f gateState) {
 	if f.report.Open() {
 		status.Open++
 		return

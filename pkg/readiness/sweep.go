@@ -48,28 +48,28 @@ type sweeper struct {
 }
 
 func (s *sweeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	gates, rulings, err := s.survey(ctx)
+	gates, nodePlans, err := s.survey(ctx)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	limit, err := s.limit(len(rulings))
+	limit, err := s.limit(len(nodePlans))
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	ration(rulings, limit, s.DryRun)
-	s.announce(rulings, limit)
+	applyLimit(nodePlans, limit, s.DryRun)
+	s.announce(nodePlans, limit)
 
 	next := earliest{now: s.Clock.Now()}
-	for _, r := range rulings {
+	for _, r := range nodePlans {
 		next.offer(r.review)
 	}
-	more, err := s.enforce(ctx, rulings)
+	more, err := s.enforce(ctx, nodePlans)
 	if more {
 		next.offer(next.now.Add(gather))
 	}
-	statuses := summarize(gates, rulings)
-	s.meters.set(statuses, rulings)
-	pending, statusErr := s.saveStatuses(ctx, gates, statuses, len(rulings))
+	statuses := summarize(gates, nodePlans)
+	s.meters.set(statuses, nodePlans)
+	pending, statusErr := s.saveStatuses(ctx, gates, statuses, len(nodePlans))
 	next.offer(pending)
 	// Log the error instead of returning it. Otherwise the backoff for one Node would delay all the others.
 	if err := errors.Join(err, statusErr); err != nil {
@@ -91,8 +91,8 @@ func (e *earliest) offer(at time.Time) {
 	}
 }
 
-// survey returns the gates, and a ruling for every Node. Both are sorted by name.
-func (s *sweeper) survey(ctx context.Context) ([]*v1alpha1.ReadinessGate, []ruling, error) {
+// survey returns the gates, and a plan for every Node. Both are sorted by name.
+func (s *sweeper) survey(ctx context.Context) ([]*v1alpha1.ReadinessGate, []nodePlan, error) {
 	var gateList v1alpha1.ReadinessGateList
 	var nodes corev1.NodeList
 	var pods corev1.PodList
@@ -104,7 +104,7 @@ func (s *sweeper) survey(ctx context.Context) ([]*v1alpha1.ReadinessGate, []ruli
 	for _, pod := range lo.ToSlicePtr(pods.Items) {
 		agents[pod.Spec.NodeName] = agents[pod.Spec.NodeName].with(pod)
 	}
-	rulings, touched, podless := make([]ruling, 0, len(nodes.Items)), map[string]bool{}, map[types.UID]time.Time{}
+	nodePlans, touched, podless := make([]nodePlan, 0, len(nodes.Items)), map[string]bool{}, map[types.UID]time.Time{}
 	for _, node := range lo.ToSlicePtr(nodes.Items) {
 		// Read a recently tainted Node from the API server. Its taint must count towards the limit even if the cache
 		// does not show it yet, or the write seemed to fail.
@@ -122,18 +122,18 @@ func (s *sweeper) survey(ctx context.Context) ([]*v1alpha1.ReadinessGate, []ruli
 			a.unreadySince = lo.ValueOr(s.podless, node.UID, s.Clock.Now())
 			podless[node.UID] = a.unreadySince
 		}
-		rulings = append(rulings, judge(node, gates, a, s.Grace, s.Clock.Now()))
+		nodePlans = append(nodePlans, judge(node, gates, a, s.Grace, s.Clock.Now()))
 	}
 	s.touched, s.podless = touched, podless
-	slices.SortFunc(rulings, func(a, b ruling) int { return cmp.Compare(a.node.Name, b.node.Name) })
-	return gates, rulings, nil
+	slices.SortFunc(nodePlans, func(a, b nodePlan) int { return cmp.Compare(a.node.Name, b.node.Name) })
+	return gates, nodePlans, nil
 }
 
-// enforce applies the rulings, starting with those that restore a taint. more is true if some remain to be applied.
-func (s *sweeper) enforce(ctx context.Context, rulings []ruling) (more bool, err error) {
-	taints := func(r ruling, _ int) bool { return r.due() && r.withheldBy == "" }
-	first, rest := lo.FilterReject(rulings, taints)
-	work := slices.Concat(first, lo.Filter(rest, func(r ruling, _ int) bool { return len(r.forget) > 0 || r.prune || r.expires() && !s.DryRun }))
+// enforce applies the plans, starting with those that restore a taint. more is true if some remain to be applied.
+func (s *sweeper) enforce(ctx context.Context, nodePlans []nodePlan) (more bool, err error) {
+	taints := func(r nodePlan, _ int) bool { return r.due() && r.withheldBy == "" }
+	first, rest := lo.FilterReject(nodePlans, taints)
+	work := slices.Concat(first, lo.Filter(rest, func(r nodePlan, _ int) bool { return len(r.forget) > 0 || r.prune || r.expires() && !s.DryRun }))
 	var done int
 	for _, r := range work {
 		if done == maxNodesPerPass {
@@ -142,7 +142,7 @@ func (s *sweeper) enforce(ctx context.Context, rulings []ruling) (more bool, err
 		if s.ledger.Stale(r.node) {
 			continue
 		}
-		switch failure := s.carryOut(ctx, r); {
+		switch failure := s.applyPlan(ctx, r); {
 		case failure == nil:
 			done++
 		case apierrors.IsConflict(failure) || apierrors.IsNotFound(failure) || errors.Is(failure, errAgentIsBack):

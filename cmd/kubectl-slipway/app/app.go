@@ -24,20 +24,20 @@ const (
 	exitInterrupted = 130
 )
 
-// verdict is an error that carries only an exit code. A command returns it after printing its own result.
-type verdict int
+// exitCode is an error that carries only an exit code. A command returns it after printing its own result.
+type exitCode int
 
-func (v verdict) Error() string {
+func (v exitCode) Error() string {
 	return fmt.Sprint("exit code ", int(v))
 }
 
-// conclude chooses a command's exit code. It returns nil only if nothing was found and everything could be checked.
-func conclude(found int, unchecked []explain.Unchecked) error {
+// exitCodeFor chooses a command's exit code. It returns nil only if nothing was found and everything could be checked.
+func exitCodeFor(found int, unchecked []explain.Unchecked) error {
 	switch {
 	case found > 0:
-		return verdict(exitFound)
+		return exitCode(exitFound)
 	case len(unchecked) > 0:
-		return verdict(exitUnchecked)
+		return exitCode(exitUnchecked)
 	}
 	return nil
 }
@@ -60,21 +60,21 @@ func (a *App) Run(ctx context.Context, args []string) int {
 	root := a.command()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	if code, printed := errors.AsType[verdict](err); printed || err == nil {
+	if code, printed := errors.AsType[exitCode](err); printed || err == nil {
 		return int(code)
 	}
 	if _, usage := errors.AsType[cli.UsageError](err); usage || !a.running {
-		a.complain(fmt.Errorf("%s (see %s --help)", text.OneLine(err.Error()), cmd.CommandPath()))
+		a.printError(fmt.Errorf("%s (see %s --help)", text.OneLine(err.Error()), cmd.CommandPath()))
 		return cli.ExitUsage
 	}
 	if ctx.Err() != nil {
 		return exitInterrupted
 	}
-	a.complain(err)
+	a.printError(err)
 	return cli.ExitFailure
 }
 
-func (a *App) complain(err error) {
+func (a *App) printError(err error) {
 	fmt.Fprintln(a.Err, "error:", text.Printable(err.Error()))
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-func (s *starter) foresee(ctx context.Context, reader *explain.Reader, facts *explain.Facts) (err error) {
+func (s *starter) printForecast(ctx context.Context, reader *explain.Reader, facts *explain.Facts) (err error) {
 	var judged *v1alpha1.NodeMaintenance
 	if s.dryRun == "server" {
 		if judged, err = s.ask(ctx, facts.Node.Name); err != nil {
@@ -22,7 +22,7 @@ func (s *starter) foresee(ctx context.Context, reader *explain.Reader, facts *ex
 		return ctx.Err()
 	}
 	forecast := explain.Foresee(facts, judged)
-	return cmp.Or(show(s.App, forecast, (*page).forecast), conclude(len(forecast.Blockers), forecast.Unchecked))
+	return cmp.Or(show(s.App, forecast, (*page).forecast), exitCodeFor(len(forecast.Blockers), forecast.Unchecked))
 }
 
 // ask creates a NodeMaintenance with dryRun set, waits for the controller's result, and deletes the NodeMaintenance.
@@ -36,7 +36,7 @@ func (s *starter) ask(ctx context.Context, node string) (*v1alpha1.NodeMaintenan
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTime)
 		defer cancel()
 		if err := s.cluster.Delete(ctx, request); client.IgnoreNotFound(err) != nil {
-			s.complain(fmt.Errorf("nodemaintenance %s, which changes nothing, is left behind: %w", request.Name, err))
+			s.printError(fmt.Errorf("nodemaintenance %s, which changes nothing, is left behind: %w", request.Name, err))
 		}
 	}()
 	// The controller's round of dry-run evictions may take half a minute.

@@ -36,7 +36,7 @@ func (a *App) explainCommand() *cobra.Command {
 				return cmd.Context().Err()
 			}
 			report := explain.Judge(facts)
-			return cmp.Or(show(a, report, (*page).report), conclude(len(report.Blockers), report.Unchecked))
+			return cmp.Or(show(a, report, (*page).report), exitCodeFor(len(report.Blockers), report.Unchecked))
 		},
 	}
 	a.addOutputFlag(cmd)

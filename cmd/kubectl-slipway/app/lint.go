@@ -64,10 +64,10 @@ func (l *linter) run(ctx context.Context) error {
 		return ctx.Err()
 	}
 	for _, err := range broken {
-		l.complain(err)
+		l.printError(err)
 	}
 	if len(l.files) > 0 && len(l.inventory.Pools) == 0 {
-		return lo.Ternary[error](len(broken) > 0, verdict(cli.ExitFailure), errors.New("there is no NodePool in "+strings.Join(lo.Map(l.files, shownName), ", ")))
+		return lo.Ternary[error](len(broken) > 0, exitCode(cli.ExitFailure), errors.New("there is no NodePool in "+strings.Join(lo.Map(l.files, shownName), ", ")))
 	}
 	result := lintResult{}
 	if len(l.files) == 0 || l.withCluster {
@@ -77,7 +77,7 @@ func (l *linter) run(ctx context.Context) error {
 		}
 	}
 	result.NodePools, result.Findings = len(l.inventory.Pools), l.inventory.Check()
-	return cmp.Or(show(l.App, result, (*page).findings), lo.Ternary[error](len(broken) > 0, verdict(cli.ExitFailure), conclude(len(result.Findings), result.Unchecked)))
+	return cmp.Or(show(l.App, result, (*page).findings), lo.Ternary[error](len(broken) > 0, exitCode(cli.ExitFailure), exitCodeFor(len(result.Findings), result.Unchecked)))
 }
 
 func (l *linter) readCluster(ctx context.Context) ([]explain.Unchecked, error) {

@@ -138,15 +138,15 @@ func (a *App) listCommand() *cobra.Command {
 		}
 		list.APIVersion, list.Kind = "v1", "List"
 		for i := range list.Items {
-			list.Items[i] = *presentable(&list.Items[i])
+			list.Items[i] = *forPrinting(&list.Items[i])
 		}
 		return show(a, list, (*page).requests)
 	}
 	return cmd
 }
 
-// presentable sets the apiVersion and kind and strips managedFields, so that the object prints as it does in kubectl.
-func presentable(request *v1alpha1.NodeMaintenance) *v1alpha1.NodeMaintenance {
+// forPrinting sets the apiVersion and kind and strips managedFields, so that the object prints as it does in kubectl.
+func forPrinting(request *v1alpha1.NodeMaintenance) *v1alpha1.NodeMaintenance {
 	request.APIVersion, request.Kind, request.ManagedFields = v1alpha1.Group+"/"+v1alpha1.Version, "NodeMaintenance", nil
 	return request
 }

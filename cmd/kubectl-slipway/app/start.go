@@ -78,7 +78,7 @@ func (s *starter) run(ctx context.Context, args []string) error {
 		return err
 	}
 	if s.dryRun != "none" {
-		return s.foresee(ctx, reader, facts)
+		return s.printForecast(ctx, reader, facts)
 	}
 	request, err := s.start(ctx, target.Name)
 	if err == nil && s.wait {
@@ -87,7 +87,7 @@ func (s *starter) run(ctx context.Context, args []string) error {
 	if request == nil || s.output == "" {
 		return err
 	}
-	return cmp.Or(show(s.App, presentable(request), nil), err)
+	return cmp.Or(show(s.App, forPrinting(request), nil), err)
 }
 
 func (s *starter) request(node string) *v1alpha1.NodeMaintenance {
@@ -164,5 +164,5 @@ func (s *starter) follow(ctx context.Context, request *v1alpha1.NodeMaintenance)
 	if timedOut || err == nil || ctx.Err() != nil {
 		s.tell("%sTo end it: kubectl slipway maintenance end %s", lo.Ternary(err == nil, "", "The maintenance goes on. "), node)
 	}
-	return lo.Ternary[error](timedOut, verdict(exitFound), err)
+	return lo.Ternary[error](timedOut, exitCode(exitFound), err)
 }

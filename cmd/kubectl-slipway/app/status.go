@@ -44,7 +44,7 @@ func (a *App) statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(show(a, fleet, (*page).fleet), conclude(len(fleet.Stuck), fleet.Unchecked))
+		return cmp.Or(show(a, fleet, (*page).fleet), exitCodeFor(len(fleet.Stuck), fleet.Unchecked))
 	}
 	return cmd
 }

@@ -23,8 +23,8 @@ const (
 	clearScreen = "\x1b[H\x1b[2J"
 )
 
-// mirror is a client that lists a kind from a cache if the user may watch it, and otherwise from the API server.
-type mirror struct {
+// cachingClient is a client that lists a kind from a cache if the user may watch it, and otherwise from the API server.
+type cachingClient struct {
 	client.WithWatch
 	cache   cache.Cache
 	watched map[schema.GroupVersionKind]bool
@@ -32,7 +32,7 @@ type mirror struct {
 	polling bool
 }
 
-func (m *mirror) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+func (m *cachingClient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
 	kind, err := m.GroupVersionKindFor(list)
 	if err != nil {
 		return err
@@ -57,7 +57,7 @@ func (a *App) watch(ctx context.Context, cluster client.WithWatch, look func(con
 	if err != nil {
 		return err
 	}
-	m := &mirror{WithWatch: cluster, watched: map[schema.GroupVersionKind]bool{}}
+	m := &cachingClient{WithWatch: cluster, watched: map[schema.GroupVersionKind]bool{}}
 	m.cache, err = cache.New(config, cache.Options{Mapper: cluster.RESTMapper()})
 	if err != nil {
 		return err
@@ -95,7 +95,7 @@ func (a *App) watch(ctx context.Context, cluster client.WithWatch, look func(con
 	}
 }
 
-func (m *mirror) interval() time.Duration {
+func (m *cachingClient) interval() time.Duration {
 	if m.polling {
 		return relist
 	}

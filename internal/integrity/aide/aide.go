@@ -71,20 +71,20 @@ func (r Runner) run(ctx context.Context, rules, into, mode string, settings ...s
 		return report, err
 	}
 	var malformed error
-	err = runGently(cmd, func() {
+	err = runAtLowestPriority(cmd, func() {
 		report, malformed = ParseReport(output)
 		_, _ = io.Copy(io.Discard, output)
 	})
 	switch code := cmd.ProcessState.ExitCode(); {
 	case code < 0 || code > differences:
-		return Report{}, fmt.Errorf("AIDE: %s", strings.TrimSpace(fmt.Sprintf("%s (%v)", tame(complaints.String()), err)))
+		return Report{}, fmt.Errorf("AIDE: %s", strings.TrimSpace(fmt.Sprintf("%s (%v)", sanitize(complaints.String()), err)))
 	case malformed != nil:
 		return Report{}, malformed
 	case report.Clean() != (code == 0):
 		return Report{}, fmt.Errorf("AIDE's report does not agree with its exit code %d", code)
 	}
 	first, _, _ := strings.Cut(complaints.String(), "\n")
-	report.Warning = cmp.Or(r.blindSpot(rules), tame(first))
+	report.Warning = cmp.Or(r.unmountedPathWarning(rules), sanitize(first))
 	return report, nil
 }
 
@@ -92,7 +92,7 @@ func escape(path string) string {
 	return strings.NewReplacer(`\`, `\\`, " ", `\ `, "@", `\@`).Replace(path)
 }
 
-func tame(message string) string {
+func sanitize(message string) string {
 	return text.Truncate(text.Printable(text.OneLine(message)), maxMessageBytes)
 }
 

@@ -11,10 +11,10 @@ import (
 // because it could starve a scan forever.
 const ioprioProcess, ioprioLowest = 1, 2<<13 | 7
 
-// runGently runs the command at the lowest CPU and I/O priority, and calls meanwhile while it runs. A process inherits
+// runAtLowestPriority runs the command at the lowest CPU and I/O priority, and calls meanwhile while it runs. A process inherits
 // both priorities from the thread that starts it. That thread cannot raise them again, so it stays locked to its
 // goroutine and exits when the command ends.
-func runGently(cmd *exec.Cmd, meanwhile func()) error {
+func runAtLowestPriority(cmd *exec.Cmd, meanwhile func()) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()

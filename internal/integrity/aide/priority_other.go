@@ -7,6 +7,6 @@ import (
 	"os/exec"
 )
 
-func runGently(*exec.Cmd, func()) error {
+func runAtLowestPriority(*exec.Cmd, func()) error {
 	return errors.New("scans need Linux")
 }

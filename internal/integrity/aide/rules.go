@@ -30,12 +30,12 @@ func refuse(rules string) error {
 	return nil
 }
 
-// blindSpot returns a warning for the first rule whose path the scanner cannot see, such as a directory that is not
+// unmountedPathWarning returns a warning for the first rule whose path the scanner cannot see, such as a directory that is not
 // mounted, or "" if there is no such rule. AIDE itself would not warn about it.
-func (r Runner) blindSpot(rules string) string {
+func (r Runner) unmountedPathWarning(rules string) string {
 	for _, rule := range selection.FindAllStringSubmatch(rules, -1) {
 		if found, _ := filepath.Glob(filepath.Join(r.Root, rule[1]) + "*"); len(found) == 0 {
-			return "the scanner sees nothing at " + tame(rule[1]) + "; if the host has it, add it to the chart's scanner.hostPaths"
+			return "the scanner sees nothing at " + sanitize(rule[1]) + "; if the host has it, add it to the chart's scanner.hostPaths"
 		}
 	}
 	return ""

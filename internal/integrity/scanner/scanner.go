@@ -50,14 +50,14 @@ type Scanner struct {
 	cancel context.CancelFunc
 }
 
-// premises are the NodeIntegrity and the Node's update state at the start of a scan. The scan's result is discarded if
+// scanInputs are the NodeIntegrity and the Node's update state at the start of a scan. The scan's result is discarded if
 // either has changed by the time it ends.
-type premises struct {
+type scanInputs struct {
 	record *v1alpha1.NodeIntegrity
 	update integritystatus.UpdateState
 }
 
-func (p premises) same(other premises) bool {
+func (p scanInputs) same(other scanInputs) bool {
 	return p.update == other.update && p.record.UID == other.record.UID && p.record.Generation == other.record.Generation &&
 		equality.Semantic.DeepEqual(p.record.Status, other.record.Status)
 }
@@ -93,15 +93,15 @@ func (s *Scanner) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 	return lo.Ternary(err == nil, reconcile.Result{RequeueAfter: time.Millisecond}, reconcile.Result{}), client.IgnoreNotFound(err)
 }
 
-func (s *Scanner) read(ctx context.Context) (premises, error) {
+func (s *Scanner) read(ctx context.Context) (scanInputs, error) {
 	key, node, record := client.ObjectKey{Name: s.NodeName}, &corev1.Node{}, &v1alpha1.NodeIntegrity{}
 	if err := s.Client.Get(ctx, key, record); err != nil {
-		return premises{}, fmt.Errorf("reading nodeintegrity %s: %w", s.NodeName, err)
+		return scanInputs{}, fmt.Errorf("reading nodeintegrity %s: %w", s.NodeName, err)
 	}
 	if err := s.Client.Get(ctx, key, node); err != nil {
-		return premises{}, fmt.Errorf("reading node %s: %w", s.NodeName, err)
+		return scanInputs{}, fmt.Errorf("reading node %s: %w", s.NodeName, err)
 	}
-	return premises{record, integritystatus.ReadUpdateState(node)}, nil
+	return scanInputs{record, integritystatus.ReadUpdateState(node)}, nil
 }
 
 // untilDue returns the time until the next scan. It returns zero if the spec has changed and either announces an update
@@ -126,7 +126,7 @@ func (s *Scanner) untilDue(record *v1alpha1.NodeIntegrity) time.Duration {
 
 // publish writes the status and then prunes the store. It discards the result instead if the NodeIntegrity or the
 // Node's update state has changed since the scan began.
-func (s *Scanner) publish(ctx context.Context, began premises, status v1alpha1.NodeIntegrityStatus) error {
+func (s *Scanner) publish(ctx context.Context, began scanInputs, status v1alpha1.NodeIntegrityStatus) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		ended, err := s.read(ctx)
 		if err != nil || !ended.same(began) {

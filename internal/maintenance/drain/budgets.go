@@ -49,10 +49,10 @@ func awaitsSlurm(pod *corev1.Pod) *v1alpha1.BlockingPod {
 	return blocker(pod, v1alpha1.ReasonSlurmDrain, text.Truncate(message, 2*maxMessageBytes), shield.BudgetName(shield.Set(pod)))
 }
 
-// foresee returns a blocker if the pod's eviction should not even be requested, and otherwise nil. The receiver is the
+// knownBlocker returns a blocker if the pod's eviction should not even be requested, and otherwise nil. The receiver is the
 // PodDisruptionBudgets that select the pod. If there are several, the API server would return an error that names none
 // of them. If a budget's status is out of date, the API server would make the client wait and retry.
-func (all budgets) foresee(pod *corev1.Pod) *v1alpha1.BlockingPod {
+func (all budgets) knownBlocker(pod *corev1.Pod) *v1alpha1.BlockingPod {
 	names := lo.Map(all, func(b policyv1.PodDisruptionBudget, _ int) string { return b.Name })
 	slices.Sort(names)
 	switch {
@@ -76,10 +76,10 @@ func (all budgets) explain(pod *corev1.Pod, err error) *v1alpha1.BlockingPod {
 	if len(all) != 1 || !apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause) {
 		return blocker(pod, v1alpha1.ReasonEvictionRefused, text.Truncate(text.OneLine(err.Error()), maxMessageBytes))
 	}
-	return exhausted(pod, all[0])
+	return budgetBlocker(pod, all[0])
 }
 
-func exhausted(pod *corev1.Pod, b policyv1.PodDisruptionBudget) *v1alpha1.BlockingPod {
+func budgetBlocker(pod *corev1.Pod, b policyv1.PodDisruptionBudget) *v1alpha1.BlockingPod {
 	return blocker(pod, v1alpha1.ReasonDisruptionBudget, fmt.Sprintf(
 		"disruption budget %s allows no eviction: it needs %d healthy pods, and has %d; add a replica elsewhere, or relax the budget",
 		b.Name, b.Status.DesiredHealthy, b.Status.CurrentHealthy), b.Name)

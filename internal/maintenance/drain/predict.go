@@ -18,21 +18,21 @@ func Predict(pod *corev1.Pod, all []policyv1.PodDisruptionBudget, now time.Time)
 		return stuck(pod, now)
 	}
 	covering := budgets(all).covering(pod)
-	if len(covering) == 1 && waived(pod, covering[0]) {
+	if len(covering) == 1 && exemptFromBudget(pod, covering[0]) {
 		return nil
 	}
-	if refusal := covering.foresee(pod); refusal != nil || len(covering) == 0 || pod.Status.Phase == corev1.PodPending {
+	if refusal := covering.knownBlocker(pod); refusal != nil || len(covering) == 0 || pod.Status.Phase == corev1.PodPending {
 		return refusal
 	}
 	if covering[0].Status.DisruptionsAllowed > 0 {
 		return nil
 	}
-	return exhausted(pod, covering[0])
+	return budgetBlocker(pod, covering[0])
 }
 
-// waived reports whether the pod is not Ready, and Kubernetes would evict it without using up one of the
+// exemptFromBudget reports whether the pod is not Ready, and Kubernetes would evict it without using up one of the
 // PodDisruptionBudget's allowed disruptions.
-func waived(pod *corev1.Pod, b policyv1.PodDisruptionBudget) bool {
+func exemptFromBudget(pod *corev1.Pod, b policyv1.PodDisruptionBudget) bool {
 	ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})

@@ -79,7 +79,7 @@ func (r Round) Run(ctx context.Context, pods []*corev1.Pod) (out Outcome) {
 func (r Round) remove(ctx context.Context, pod *corev1.Pod, covering budgets) fate {
 	// The UID precondition protects a replacement pod with the same name on another node.
 	only := metav1.NewUIDPreconditions(string(pod.UID))
-	refusal := covering.foresee(pod)
+	refusal := covering.knownBlocker(pod)
 	if refusal == nil {
 		eviction := &policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{Preconditions: only}}
 		if r.DryRun {
@@ -88,7 +88,7 @@ func (r Round) remove(ctx context.Context, pod *corev1.Pod, covering budgets) fa
 		err := r.Client.SubResource("eviction").Create(ctx, pod.DeepCopy(), eviction, &client.SubResourceCreateOptions{
 			CreateOptions: client.CreateOptions{DryRun: eviction.DeleteOptions.DryRun},
 		})
-		if err == nil || moot(err) {
+		if err == nil || podGoneOrChanged(err) {
 			return fate{evicted: err == nil && !r.DryRun}
 		}
 		refusal = covering.explain(pod, err)
@@ -97,13 +97,13 @@ func (r Round) remove(ctx context.Context, pod *corev1.Pod, covering budgets) fa
 		return fate{blocker: refusal}
 	}
 	err := r.Client.Delete(ctx, pod.DeepCopy(), client.Preconditions(*only))
-	if err == nil || moot(err) {
+	if err == nil || podGoneOrChanged(err) {
 		return fate{forced: err == nil}
 	}
 	return fate{blocker: covering.explain(pod, fmt.Errorf("it cannot be deleted either: %w", err))}
 }
 
-// moot reports whether the error means that the pod is gone or has changed. The next round will see its new state.
-func moot(err error) bool {
+// podGoneOrChanged reports whether the error means that the pod is gone or has changed. The next round will see its new state.
+func podGoneOrChanged(err error) bool {
 	return apierrors.IsNotFound(err) || apierrors.IsConflict(err)
 }

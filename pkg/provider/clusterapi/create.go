@@ -77,7 +77,7 @@ func (p *Provider) start(ctx context.Context, claim *v1.NodeClaim) error {
 		m.Spec.FailureDomain = zoneOf(choice)
 	}
 	if err = p.createMachine(ctx, m); refused(err) {
-		p.setbacks.hide(m)
+		p.launchFailures.hide(m)
 		return cloudprovider.NewInsufficientCapacityError(err)
 	}
 	if err != nil {
@@ -99,7 +99,7 @@ func zoneOf(choice offering.Choice) string {
 // them it takes the cheapest instance type, and spreads NodeClaims over its zones.
 func (p *Provider) pick(choices []offering.Choice, claim *v1.NodeClaim) offering.Choice {
 	ends := lo.Map(choices, func(c offering.Choice, _ int) time.Time {
-		_, until := p.setbacks.of(placement{claim.Spec.NodeClassRef.Name, c.Type.Name, zoneOf(c)})
+		_, until := p.launchFailures.of(placement{claim.Spec.NodeClassRef.Name, c.Type.Name, zoneOf(c)})
 		return until
 	})
 	soonest := lo.Earliest(ends...)
@@ -179,8 +179,8 @@ func (p *Provider) abandonIfRefused(ctx context.Context, m *machine, err error) 
 // abandon deletes the Machine, and avoids its offering for a while. It returns an InsufficientCapacityError, which
 // gets the NodeClaim deleted, only once the Machine's deletion has been accepted.
 func (p *Provider) abandon(ctx context.Context, m *machine, cause error) error {
-	p.setbacks.hide(m)
-	p.setbacks.shun(m)
+	p.launchFailures.hide(m)
+	p.launchFailures.shun(m)
 	if err := p.management.remove(ctx, m); err != nil {
 		return fmt.Errorf("%w; %w", cause, err)
 	}

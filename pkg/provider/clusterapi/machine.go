@@ -140,9 +140,9 @@ func (m *machine) belongsTo(claim *v1.NodeClaim) bool {
 	return (claim.UID != "" && claim.UID == m.launch().ClaimUID) || (m.Spec.ProviderID != "" && m.Spec.ProviderID == claim.Status.ProviderID)
 }
 
-// condemned reports whether a MachineHealthCheck has asked the Machine's owner to replace it. A standalone Machine has
+// needsRemediation reports whether a MachineHealthCheck has asked the Machine's owner to replace it. A standalone Machine has
 // no owner, so this provider does that.
-func (m *machine) condemned() bool {
+func (m *machine) needsRemediation() bool {
 	return meta.IsStatusConditionFalse(m.Status.Conditions, "OwnerRemediated")
 }
 
@@ -152,16 +152,16 @@ func (m *machine) failure() string {
 	switch cause := cmp.Or(declared.FailureMessage, declared.FailureReason); {
 	case cause != "":
 		return m.String() + " failed: " + failurePreamble.ReplaceAllString(text.OneLine(cause), "$1: ")
-	case m.condemned():
-		return m.String() + " failed its health check: " + cmp.Or(m.complaint("HealthCheckSucceeded"), noCause)
+	case m.needsRemediation():
+		return m.String() + " failed its health check: " + cmp.Or(m.firstProblem("HealthCheckSucceeded"), noCause)
 	case m.Status.Phase == "Failed":
-		return m.String() + " failed: " + cmp.Or(m.complaint("BootstrapConfigReady", "InfrastructureReady", "Ready"), noCause)
+		return m.String() + " failed: " + cmp.Or(m.firstProblem("BootstrapConfigReady", "InfrastructureReady", "Ready"), noCause)
 	}
 	return ""
 }
 
-// complaint returns the message of the first of these conditions that is not True and has one.
-func (m *machine) complaint(conditionTypes ...string) string {
+// firstProblem returns the message of the first of these conditions that is not True and has one.
+func (m *machine) firstProblem(conditionTypes ...string) string {
 	for _, conditionType := range conditionTypes {
 		if c := meta.FindStatusCondition(m.Status.Conditions, conditionType); c != nil && c.Status != metav1.ConditionTrue && c.Message != "" {
 			return text.OneLine(c.Message)

@@ -62,11 +62,11 @@ func (m monitor) judge(ctx context.Context, claim *v1.NodeClaim, its *machine) e
 	switch {
 	case its.DeletionTimestamp != nil:
 		if deleting := meta.FindStatusCondition(its.Status.Conditions, "Deleting"); deleting != nil {
-			m.relay(claim, its, "MachineDeleting", text.OneLine(deleting.Message))
+			m.recordOnClaim(claim, its, "MachineDeleting", text.OneLine(deleting.Message))
 		}
 		return nil
 	case failure == "" && its.Spec.ProviderID == "":
-		m.relay(claim, its, "MachinePending", its.complaint("BootstrapConfigReady", "InfrastructureReady"))
+		m.recordOnClaim(claim, its, "MachinePending", its.firstProblem("BootstrapConfigReady", "InfrastructureReady"))
 		return nil
 	case failure == "":
 		return m.checkLabels(ctx, claim)
@@ -75,11 +75,11 @@ func (m monitor) judge(ctx context.Context, claim *v1.NodeClaim, its *machine) e
 	// Create handles a failure before the launch has finished. An initialized NodeClaim is deleted only if a
 	// MachineHealthCheck asks for it, because that limits how many Machines are replaced at once.
 	inService := conditions.IsTrue(v1.ConditionTypeInitialized)
-	if claim.DeletionTimestamp != nil || !conditions.IsTrue(v1.ConditionTypeLaunched) || (inService && !its.condemned()) {
+	if claim.DeletionTimestamp != nil || !conditions.IsTrue(v1.ConditionTypeLaunched) || (inService && !its.needsRemediation()) {
 		return nil
 	}
 	if !inService {
-		m.setbacks.hide(its)
+		m.launchFailures.hide(its)
 	}
 	if err := m.kube.Delete(ctx, claim, client.Preconditions{UID: &claim.UID}); err != nil {
 		return fmt.Errorf("deleting nodeclaim %s, because %s: %w", claim.Name, failure, err)
@@ -109,8 +109,8 @@ func (m monitor) checkLabels(ctx context.Context, claim *v1.NodeClaim) error {
 	return nil
 }
 
-// relay records a Machine's message as an event on its NodeClaim, for users with no access to the management cluster.
-func (m monitor) relay(claim *v1.NodeClaim, its *machine, reason, message string) {
+// recordOnClaim records a Machine's message as an event on its NodeClaim, for users with no access to the management cluster.
+func (m monitor) recordOnClaim(claim *v1.NodeClaim, its *machine, reason, message string) {
 	if message != "" {
 		m.publish(claim, corev1.EventTypeNormal, reason, its.String()+": "+message)
 	}

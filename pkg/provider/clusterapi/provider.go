@@ -26,10 +26,10 @@ func init() {
 
 // Provider is a cloudprovider.CloudProvider whose instances are Machines.
 type Provider struct {
-	kube       client.Client
-	management *management
-	catalog    *catalog
-	setbacks   *setbacks
+	kube           client.Client
+	management     *management
+	catalog        *catalog
+	launchFailures *launchFailures
 }
 
 var _ cloudprovider.CloudProvider = (*Provider)(nil)
@@ -44,7 +44,7 @@ func New(kube client.Client, config Config) (*Provider, error) {
 		return nil, fmt.Errorf("clusterapi provider: %w", err)
 	}
 	clk := cmp.Or[clock.PassiveClock](config.Clock, clock.RealClock{})
-	return &Provider{kube: kube, management: m, catalog: newCatalog(m, clk), setbacks: newSetbacks(clk)}, nil
+	return &Provider{kube: kube, management: m, catalog: newCatalog(m, clk), launchFailures: newLaunchFailures(clk)}, nil
 }
 
 // Register adds two controllers to the manager. The first maintains the Ready condition of each ClusterAPINodeClass,
@@ -92,7 +92,7 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, pool *v1.NodePool) ([]*
 func (p *Provider) instanceTypes(name string, class *resolved) []*cloudprovider.InstanceType {
 	return lo.Map(class.types, func(t instanceType, _ int) *cloudprovider.InstanceType {
 		return t.convert(func(zone string) bool {
-			hidden, _ := p.setbacks.of(placement{name, t.Name, zone})
+			hidden, _ := p.launchFailures.of(placement{name, t.Name, zone})
 			return !hidden
 		})
 	})
@@ -144,7 +144,7 @@ func (p *Provider) Delete(ctx context.Context, claim *v1.NodeClaim) error {
 		// Shun the offering of a NodeClaim that never registered. Most infrastructure providers do not report
 		// failures, so a timeout is the only sign of one.
 		if m.DeletionTimestamp == nil && !claim.StatusConditions(status.WithObservedOnly()).IsTrue(v1.ConditionTypeRegistered) {
-			p.setbacks.shun(m)
+			p.launchFailures.shun(m)
 		}
 		return p.management.remove(ctx, m)
 	}

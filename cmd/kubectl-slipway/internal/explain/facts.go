@@ -105,8 +105,8 @@ func (f *Facts) disrupted() bool {
 	return f.Node != nil && taint.Has(f.Node, taint.WithKey(v1.DisruptedTaintKey))
 }
 
-// karpenters reports whether Karpenter manages the node, and so would drain it by Karpenter's rules.
-func (f *Facts) karpenters() bool {
+// managedByKarpenter reports whether Karpenter manages the node, and so would drain it by Karpenter's rules.
+func (f *Facts) managedByKarpenter() bool {
 	return f.Claim != nil || slices.Contains(f.Node.Finalizers, v1.TerminationFinalizer)
 }
 

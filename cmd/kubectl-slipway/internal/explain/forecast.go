@@ -31,14 +31,14 @@ func Foresee(f *Facts, judged *v1alpha1.NodeMaintenance) Forecast {
 	forecast := Forecast{Node: f.Node.Name, Pods: len(leaving), Blockers: []Blocker{}, Notes: f.sideEffects(leaving), Unchecked: f.Unchecked}
 	switch request := f.request(); {
 	case judged != nil:
-		forecast.Pods, forecast.Blockers, forecast.Unchecked = judged.Status.EvictionPods, append(forecast.Blockers, f.verdict(judged)...), nil
+		forecast.Pods, forecast.Blockers, forecast.Unchecked = judged.Status.EvictionPods, append(forecast.Blockers, f.dryRunBlockers(judged)...), nil
 	case !f.deleted().IsZero():
 		forecast.Blockers = append(forecast.Blockers, Blocker{
 			Kind: "Terminating", Message: "the node is being deleted", Owner: "whoever deleted it", Since: metav1.NewTime(f.deleted()),
 			Action: "See what that waits for:", Command: "kubectl slipway explain " + f.Node.Name,
 		})
 	case request != nil:
-		forecast.Blockers = append(forecast.Blockers, f.obstacles(request)...)
+		forecast.Blockers = append(forecast.Blockers, f.requestBlockers(request)...)
 		forecast.Notes = append(forecast.Notes, "Nodemaintenance "+request.Name+" is for this node already.")
 	default:
 		awaited, others := lo.FilterReject(f.leases(), func(b Blocker, _ int) bool { return b.Action == leaseAction })
@@ -54,8 +54,8 @@ func Foresee(f *Facts, judged *v1alpha1.NodeMaintenance) Forecast {
 	return forecast
 }
 
-// obstacles returns what blocks the node's existing NodeMaintenance, or will block it once it is admitted.
-func (f *Facts) obstacles(request *v1alpha1.NodeMaintenance) []Blocker {
+// requestBlockers returns what blocks the node's existing NodeMaintenance, or will block it once it is admitted.
+func (f *Facts) requestBlockers(request *v1alpha1.NodeMaintenance) []Blocker {
 	found := lo.Reject(f.maintenance(request), func(b Blocker, _ int) bool {
 		return slices.Contains([]string{"Maintenance", "PodsToEvict", "PodsEnding", v1alpha1.ReasonIntegrityScan}, b.Kind)
 	})
@@ -78,7 +78,7 @@ func (f *Facts) silentKubelet(leaving []*corev1.Pod) []Blocker {
 	}}
 }
 
-func (f *Facts) verdict(judged *v1alpha1.NodeMaintenance) (found []Blocker) {
+func (f *Facts) dryRunBlockers(judged *v1alpha1.NodeMaintenance) (found []Blocker) {
 	if state := State(judged); state.Reason != v1alpha1.ReasonDryRunClear {
 		// Stop at the first pod. Pods come last in the condition's message, and are taken from
 		// status.blockingPods below.

@@ -85,7 +85,7 @@ func (r *Reader) gatherSlices(ctx context.Context, f *Facts) {
 // gatherAttachments reads the VolumeAttachments that Karpenter waits for when it terminates the node. That excludes the
 // volumes of pods that Karpenter does not drain.
 func (r *Reader) gatherAttachments(ctx context.Context, f *Facts) {
-	if f.deleted().IsZero() || !f.karpenters() {
+	if f.deleted().IsZero() || !f.managedByKarpenter() {
 		return
 	}
 	staying := sets.New[string]()

@@ -27,7 +27,7 @@ func (f *Facts) joining() []Blocker {
 	case stage == Launching:
 		return append([]Blocker{f.launch()}, f.nodeClass()...)
 	case len(f.Twins) > 1 || !f.sawNodes && registered.Reason == blocker.MultipleNodesFound:
-		return []Blocker{f.twins()}
+		return []Blocker{f.duplicateNodesBlocker()}
 	case stage == Registering && registered.Reason == v1alpha1.ReasonInstanceLost:
 		b.Kind, b.Message, b.Owner, b.Action = "InstanceLost", registered.Message, f.provider(), "Ask the provider why it ended. The claim is about to be replaced."
 	case stage == Registering && f.Node == nil && (f.sawNodes || registered.Reason == blocker.NodeNotFound):
@@ -37,7 +37,7 @@ func (f *Facts) joining() []Blocker {
 		b.Kind, b.Subject, b.Message = "RegistrationHook", registered.Message, "registration hooks have not passed: "+registered.Message
 		b.Owner, b.Action = f.provider(), "See the log of "+f.engine()+" for what those hooks wait for."
 	case stage == Registering:
-		return []Blocker{f.unattended("registered the node", b.Since)}
+		return []Blocker{f.controllerBlocker("registered the node", b.Since)}
 	case f.Node == nil && (f.sawNodes || f.is(v1alpha1.ConditionNodeMissing)):
 		b.Kind, b.Message = "NodeMissing", fmt.Sprintf("node %s is gone: %s", f.Claim.Status.NodeName, blocker.NoSingleNode(f.Claim, nil))
 		b.Since, b.Action = f.condition(v1alpha1.ConditionNodeMissing).LastTransitionTime, "Restart the kubelet to have it join again, or end the instance:"
@@ -53,7 +53,7 @@ func (f *Facts) launch() Blocker {
 	b := Blocker{Owner: f.provider(), Since: cmp.Or(c.LastTransitionTime, f.Claim.CreationTimestamp), Message: cmp.Or(c.Message, c.Reason)}
 	switch c.Reason {
 	case "", blocker.AwaitingReconciliation:
-		return f.unattended("launched it", b.Since)
+		return f.controllerBlocker("launched it", b.Since)
 	case v1alpha1.ReasonLaunchPending:
 		b.Kind, b.Action = c.Reason, "Wait for the provider to make the machine. Karpenter's scheduler launches nothing else meanwhile."
 	case v1alpha1.ReasonLaunchUnconfirmed:
@@ -77,7 +77,7 @@ func (f *Facts) nodeClass() []Blocker {
 	}}
 }
 
-func (f *Facts) twins() Blocker {
+func (f *Facts) duplicateNodesBlocker() Blocker {
 	c := f.condition(v1.ConditionTypeRegistered)
 	b := Blocker{
 		Kind: "SeveralNodes", Message: "several nodes have providerID " + f.Claim.Status.ProviderID, Since: c.LastTransitionTime, Owner: "the machine's kubelet",
@@ -91,8 +91,8 @@ func (f *Facts) twins() Blocker {
 	return b
 }
 
-// unattended returns the blocker for a step that waits for nothing but the controller itself.
-func (f *Facts) unattended(deed string, since metav1.Time) Blocker {
+// controllerBlocker returns the blocker for a step that waits for nothing but the controller itself.
+func (f *Facts) controllerBlocker(deed string, since metav1.Time) Blocker {
 	return Blocker{
 		Kind: "AwaitingController", Message: "no controller has " + deed + " yet", Owner: f.engine(), Since: since,
 		Action: "If this lasts, check that " + f.engine() + " is running, and read its log.",

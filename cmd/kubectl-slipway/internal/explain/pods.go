@@ -109,7 +109,7 @@ func podNames(pods []*corev1.Pod) string {
 // optOuts returns a blocker for each do-not-disrupt annotation, on the Node or on one of the pods, that keeps Karpenter
 // from disrupting the node.
 func (f *Facts) optOuts(pods []*corev1.Pod) (found []Blocker) {
-	if !f.karpenters() {
+	if !f.managedByKarpenter() {
 		return nil
 	}
 	if f.Node.Annotations[v1.DoNotDisruptAnnotationKey] == "true" {

@@ -78,7 +78,7 @@ func (f *Facts) strayTaints() (found []Blocker) {
 func (f *Facts) unawaitedTaints() []corev1.Taint {
 	spec := lo.FromPtr(f.Claim).Spec
 	return lo.Filter(f.Node.Spec.Taints, func(t corev1.Taint, _ int) bool {
-		return t.Effect != corev1.TaintEffectPreferNoSchedule && !scheduling.IsKnownEphemeralTaint(&t) && !f.echoesReadiness(t) &&
+		return t.Effect != corev1.TaintEffectPreferNoSchedule && !scheduling.IsKnownEphemeralTaint(&t) && !f.isNotReadyTaint(t) &&
 			!slices.ContainsFunc(slices.Concat(spec.Taints, spec.StartupTaints), taint.Like(t)) &&
 			t.Key != corev1.TaintNodeUnschedulable && t.Key != v1.DisruptedTaintKey && (t.Key != v1alpha1.DrainTaintKey || f.request() == nil)
 	})

@@ -23,7 +23,7 @@ func (f *Facts) termination() []Blocker {
 	}
 	found = slices.Concat(found, f.instance(), f.finalizers())
 	if len(found) == 0 {
-		b := f.unattended("removed the finalizer "+v1.TerminationFinalizer, metav1.Time{})
+		b := f.controllerBlocker("removed the finalizer "+v1.TerminationFinalizer, metav1.Time{})
 		b.Action += " Removing the finalizer by hand can leave the instance running."
 		found = append(found, b)
 	}

@@ -23,7 +23,7 @@ func (f *Facts) unfit() (found []Blocker) {
 	initializing := f.arriving() == Initializing
 	if f.Node != nil {
 		for _, b := range f.awaited() {
-			found = append(found, f.enlarge(b)...)
+			found = append(found, f.withAdvice(b)...)
 		}
 		found = slices.Concat(found, f.strayTaints(), f.shutGates())
 	}
@@ -42,7 +42,7 @@ func (f *Facts) unfit() (found []Blocker) {
 		recorded.Message = foreign
 		found = append(found, recorded)
 	case len(found) == 0:
-		found = append(found, f.unattended("marked it initialized", since))
+		found = append(found, f.controllerBlocker("marked it initialized", since))
 	}
 	return found
 }
@@ -65,12 +65,12 @@ func (f *Facts) awaited() []blocker.Blocker {
 	return found
 }
 
-func (f *Facts) enlarge(b blocker.Blocker) []Blocker {
+func (f *Facts) withAdvice(b blocker.Blocker) []Blocker {
 	found := Blocker{Subject: b.Name, Message: b.Message, Since: f.Node.CreationTimestamp, Command: f.listPods()}
 	switch {
 	case b.Reason == blocker.NodeNotReady:
 		found = f.notReady(b.Message)
-	case b.Taint != nil && f.echoesReadiness(*b.Taint):
+	case b.Taint != nil && f.isNotReadyTaint(*b.Taint):
 		return nil
 	case b.Taint != nil:
 		found = f.taintBlocker(lo.Ternary(b.Reason == blocker.StartupTaintsExist, "StartupTaint", "EphemeralTaint"), b.Message, *b.Taint)
@@ -86,8 +86,8 @@ func (f *Facts) enlarge(b blocker.Blocker) []Blocker {
 	return []Blocker{found}
 }
 
-// echoesReadiness reports whether the taint only repeats that the Node is not Ready.
-func (f *Facts) echoesReadiness(t corev1.Taint) bool {
+// isNotReadyTaint reports whether the taint only repeats that the Node is not Ready.
+func (f *Facts) isNotReadyTaint(t corev1.Taint) bool {
 	return (t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable) &&
 		nodeutils.GetCondition(f.Node, corev1.NodeReady).Status != corev1.ConditionTrue
 }
@@ -105,7 +105,7 @@ func (f *Facts) notReady(message string) Blocker {
 		b.Owner, b.Action, b.Command = "the CNI plugin", "Check that its pod runs on the node, and read its log:", f.listPods()
 	}
 	for _, t := range f.Node.Spec.Taints {
-		if f.echoesReadiness(t) {
+		if f.isNotReadyTaint(t) {
 			b.Details = append(b.Details, "taint "+t.ToString()+" goes once it is Ready")
 		}
 	}

@@ -53,7 +53,7 @@ func (inv *Inventory) whyNotRemoved(pool Pool, t corev1.Taint) string {
 	switch {
 	case inv.Partial, slices.Contains(inv.Removed, t.Key),
 		slices.ContainsFunc(gates, func(g *v1alpha1.ReadinessGate) bool { return maySelect(g, pool) }),
-		slices.ContainsFunc(inv.Claims, func(c v1.NodeClaim) bool { return outlived(c, pool, t) }),
+		slices.ContainsFunc(inv.Claims, func(c v1.NodeClaim) bool { return initializedDespite(c, pool, t) }),
 		slices.ContainsFunc(inv.Daemons, func(d appsv1.DaemonSet) bool { return mentions(d, t.Key) }):
 		return ""
 	case len(gates) > 0:
@@ -70,9 +70,9 @@ func (inv *Inventory) whyNotRemoved(pool Pool, t corev1.Taint) string {
 	return ""
 }
 
-// outlived reports whether the NodeClaim belongs to the NodePool, has the startup taint in its spec, and is
+// initializedDespite reports whether the NodeClaim belongs to the NodePool, has the startup taint in its spec, and is
 // Initialized. That shows that something removes the taint.
-func outlived(claim v1.NodeClaim, pool Pool, t corev1.Taint) bool {
+func initializedDespite(claim v1.NodeClaim, pool Pool, t corev1.Taint) bool {
 	return claim.Labels[v1.NodePoolLabelKey] == pool.Metadata.Name && slices.ContainsFunc(claim.Spec.StartupTaints, taint.Like(t)) &&
 		deadline.Condition(&claim, v1.ConditionTypeInitialized).Status == "True"
 }

@@ -27,25 +27,25 @@ const (
 	tendTimeout = 30 * time.Second
 )
 
-// tend carries out the plan for the existing pods: it drains, deletes or keeps each one.
-func (p *pass) tend(ctx context.Context) error {
+// syncPods carries out the plan for the existing pods: it drains, deletes or keeps each one.
+func (p *pass) syncPods(ctx context.Context) error {
 	leavers := lo.Filter(p.members, func(m *member, _ int) bool { return m.cause != "" || m.terminating() })
 	if slices.ContainsFunc(leavers, func(m *member) bool {
 		return m.worker != nil && !m.terminating() && !m.jobless() && !takesJobs(m.worker)
 	}) {
 		p.slurm.readJobs(ctx)
 	}
-	t := &tending{pass: p, wantedDrained: lo.KeyBy(leavers, func(m *member) string { return slurmName(m.pod) }), deadline: time.Now().Add(tendTimeout)}
+	t := &podSync{pass: p, wantedDrained: lo.KeyBy(leavers, func(m *member) string { return slurmName(m.pod) }), deadline: time.Now().Add(tendTimeout)}
 	workqueue.ParallelizeUntil(ctx, lanes, len(p.members), func(i int) {
 		switch m := p.members[i]; {
 		case m.terminating():
 			t.drainInSlurm(ctx, m)
 		case m.cause != "":
-			p.note(t.retire(ctx, m))
+			p.recordErr(t.retire(ctx, m))
 		case m.finished():
-			p.note(t.clearAway(ctx, m))
+			p.recordErr(t.deleteFinishedPod(ctx, m))
 		default:
-			p.note(t.keep(ctx, m))
+			p.recordErr(t.keep(ctx, m))
 		}
 	})
 	if t.spent.Load() > burst && t.slurm.failure() == nil {
@@ -54,7 +54,7 @@ func (p *pass) tend(ctx context.Context) error {
 	return ctx.Err()
 }
 
-type tending struct {
+type podSync struct {
 	*pass
 	// wantedDrained holds the Slurm node names of the pods that are being removed. A pod that stays may have the same
 	// name.
@@ -63,14 +63,14 @@ type tending struct {
 	spent         atomic.Int32
 }
 
-// afford counts one operation, and reports whether the reconcile is still within burst.
-func (t *tending) afford() bool {
+// takeBurstToken counts one operation, and reports whether the reconcile is still within burst.
+func (t *podSync) takeBurstToken() bool {
 	return t.spent.Add(1) <= burst
 }
 
 // retire drains a pod, and then deletes it or allows its eviction. It annotates the pod before it calls Slurm, so that
 // a restarted controller continues with the same pods.
-func (t *tending) retire(ctx context.Context, m *member) error {
+func (t *podSync) retire(ctx context.Context, m *member) error {
 	if t.slurm == nil {
 		return t.remove(ctx, m)
 	}
@@ -97,7 +97,7 @@ func (t *tending) retire(ctx context.Context, m *member) error {
 }
 
 // keep handles a pod that stays. It protects the pod from eviction before it undrains the pod's Slurm node.
-func (t *tending) keep(ctx context.Context, m *member) error {
+func (t *podSync) keep(ctx context.Context, m *member) error {
 	if err := t.mark(ctx, m, t.slurm != nil); err != nil || t.slurm == nil || t.slurm.silent() || !m.ready() {
 		return err
 	}
@@ -109,7 +109,7 @@ func (t *tending) keep(ctx context.Context, m *member) error {
 	return nil
 }
 
-func (t *tending) mark(ctx context.Context, m *member, shielded bool) error {
+func (t *podSync) mark(ctx context.Context, m *member, shielded bool) error {
 	record, err := json.Marshal(m.drain)
 	if err != nil {
 		return err
@@ -132,15 +132,15 @@ func (t *tending) mark(ctx context.Context, m *member, shielded bool) error {
 
 // drainInSlurm drains the pod's Slurm node if it still accepts jobs. It is also called for a pod that someone else has
 // deleted, so that the pod gets no new job.
-func (t *tending) drainInSlurm(ctx context.Context, m *member) {
+func (t *podSync) drainInSlurm(ctx context.Context, m *member) {
 	if takesJobs(m.worker) && !m.jobless() {
 		reason := reasonPrefix(t.set) + lo.CoalesceOrEmpty(m.cause, v1alpha1.CauseReplacement)
 		t.tellSlurm(ctx, func(ctx context.Context) error { return t.slurm.client.Drain(ctx, m.worker.Name, reason) })
 	}
 }
 
-func (t *tending) tellSlurm(ctx context.Context, call func(context.Context) error) {
-	if !t.afford() {
+func (t *podSync) tellSlurm(ctx context.Context, call func(context.Context) error) {
+	if !t.takeBurstToken() {
 		return
 	}
 	ctx, cancel := context.WithDeadline(ctx, t.deadline)
@@ -152,9 +152,9 @@ func (t *tending) tellSlurm(ctx context.Context, call func(context.Context) erro
 	}
 }
 
-// clearAway deletes a finished pod, so that a new pod can replace it. It backs off exponentially if pods with this
+// deleteFinishedPod deletes a finished pod, so that a new pod can replace it. It backs off exponentially if pods with this
 // name keep finishing.
-func (t *tending) clearAway(ctx context.Context, m *member) error {
+func (t *podSync) deleteFinishedPod(ctx context.Context, m *member) error {
 	key := fmt.Sprint(t.set.UID, "/", m.pod.Name, "/", t.revision)
 	if t.failures().IsInBackOffSinceUpdate(key, t.now) {
 		t.poll(t.now.Add(-t.failures().Get(key)))
@@ -178,8 +178,8 @@ func (t *tending) clearAway(ctx context.Context, m *member) error {
 
 // remove deletes the pod only if it is unchanged since it was read. A pod that has been scheduled since then is
 // evaluated again.
-func (t *tending) remove(ctx context.Context, m *member) error {
-	if !t.afford() {
+func (t *podSync) remove(ctx context.Context, m *member) error {
+	if !t.takeBurstToken() {
 		return nil
 	}
 	if err := client.IgnoreNotFound(guarded.Delete(ctx, t.Client, m.pod)); err != nil {

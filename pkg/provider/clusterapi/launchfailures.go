@@ -27,9 +27,9 @@ func placementOf(m *machine) placement {
 	return placement{m.Labels[v1alpha1.ClusterAPINodeClassLabel], labels[corev1.LabelInstanceTypeStable], labels[corev1.LabelTopologyZone]}
 }
 
-// setbacks remembers the offerings whose Machines recently failed or never registered. A hidden offering is reported
+// launchFailures remembers the offerings whose Machines recently failed or never registered. A hidden offering is reported
 // as unavailable. A shunned offering is available, but is tried last.
-type setbacks struct {
+type launchFailures struct {
 	clock clock.PassiveClock
 
 	mu sync.Mutex
@@ -37,19 +37,19 @@ type setbacks struct {
 	hidden, shunned map[placement]time.Time
 }
 
-func newSetbacks(clk clock.PassiveClock) *setbacks {
-	return &setbacks{clock: clk, hidden: map[placement]time.Time{}, shunned: map[placement]time.Time{}}
+func newLaunchFailures(clk clock.PassiveClock) *launchFailures {
+	return &launchFailures{clock: clk, hidden: map[placement]time.Time{}, shunned: map[placement]time.Time{}}
 }
 
-func (s *setbacks) hide(failed *machine) {
-	s.note(s.hidden, failed, hiddenFor)
+func (s *launchFailures) hide(failed *machine) {
+	s.record(s.hidden, failed, hiddenFor)
 }
 
-func (s *setbacks) shun(fruitless *machine) {
-	s.note(s.shunned, fruitless, min(shunFactor*s.clock.Since(fruitless.CreationTimestamp.Time), maxShun))
+func (s *launchFailures) shun(fruitless *machine) {
+	s.record(s.shunned, fruitless, min(shunFactor*s.clock.Since(fruitless.CreationTimestamp.Time), maxShun))
 }
 
-func (s *setbacks) note(ends map[placement]time.Time, m *machine, lasts time.Duration) {
+func (s *launchFailures) record(ends map[placement]time.Time, m *machine, lasts time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now, where := s.clock.Now(), placementOf(m)
@@ -60,7 +60,7 @@ func (s *setbacks) note(ends map[placement]time.Time, m *machine, lasts time.Dur
 }
 
 // of returns whether the offering is hidden, and when its shunning ends. The time is zero if it is not shunned.
-func (s *setbacks) of(where placement) (hidden bool, shunnedUntil time.Time) {
+func (s *launchFailures) of(where placement) (hidden bool, shunnedUntil time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.clock.Now()
