@@ -30,7 +30,7 @@ type controller struct {
 	settings *settings
 	features []feature
 
-	// These two features are also in the list above. Their flags are published on the leader's lease.
+	// These two features are also in the list above. The checks and labels of the leader's lease depend on their flags.
 	provider    *providerFeature
 	maintenance *maintenanceFeature
 }
@@ -50,10 +50,11 @@ func Command() cli.Command {
 
 func (c *controller) addFlags(flags *pflag.FlagSet) {
 	c.flags = flags
+	c.settings.addFlags(flags)
 	for _, f := range c.features {
 		f.addFlags(flags)
 	}
-	c.settings.addFlags(flags)
+	c.settings.addKarpenterFlags(flags)
 }
 
 func (c *controller) checkFlags() error {

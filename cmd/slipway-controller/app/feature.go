@@ -18,11 +18,11 @@ type feature interface {
 	addFlags(*pflag.FlagSet)
 	// checkFlags validates the parsed flags. It contacts nothing, and its errors are usage errors.
 	checkFlags(*pflag.FlagSet) error
-	// preflight looks for anything in the cluster that would keep the feature from working.
-	// It runs before any CRD is installed, and writes nothing.
-	preflight(context.Context, kubernetes.Interface) error
 	// crds returns the CRDs that the cluster must serve.
 	crds() []*crd
+	// preflight looks for anything else in the cluster that would keep the feature from working.
+	// It runs once the CRDs of all features are served, and writes nothing.
+	preflight(context.Context, kubernetes.Interface) error
 	// setUp adds the feature's controllers to the manager.
 	setUp(context.Context, manager.Manager) error
 }

@@ -29,7 +29,9 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.leaseNamespace, "leader-election-namespace", "", "The `namespace` of the leader's lease. The default is the pod's namespace, or that of the kubeconfig's context.")
 	s.endpoints = cli.Endpoints{Metrics: ":8080", Health: ":8081"}
 	s.endpoints.AddFlags(flags)
+}
 
+func (s *settings) addKarpenterFlags(flags *pflag.FlagSet) {
 	// Karpenter's options get their defaults, and their private fields, only from its own flags.
 	s.karpenterFlags = &options.FlagSet{FlagSet: flag.NewFlagSet("karpenter", flag.ContinueOnError)}
 	s.karpenter.AddFlags(s.karpenterFlags)

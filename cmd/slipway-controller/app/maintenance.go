@@ -29,8 +29,6 @@ type maintenanceFeature struct {
 
 	// optional means that no maintenance flag was given. The feature then turns itself off where it cannot run.
 	optional bool
-	// offBecause is why it has turned itself off.
-	offBecause string
 }
 
 func (f *maintenanceFeature) addFlags(flags *pflag.FlagSet) {
@@ -56,16 +54,24 @@ func (f *maintenanceFeature) checkFlags(flags *pflag.FlagSet) error {
 	return nil
 }
 
+// crds names the CRD only if this controller installs it. Otherwise preflight decides what its absence means.
+func (f *maintenanceFeature) crds() []*crd {
+	if !f.on || !f.shared.installCRDs {
+		return nil
+	}
+	return []*crd{crds.NodeMaintenance()}
+}
+
 // preflight catches a watch that would never sync, which would keep every other controller from starting.
 func (f *maintenanceFeature) preflight(ctx context.Context, cluster kubernetes.Interface) error {
 	if !f.on {
 		return nil
 	}
 	var problem string
-	switch missing, err := unserved(cluster.Discovery(), f.crds()); {
+	switch missing, err := unserved(cluster.Discovery(), []*crd{crds.NodeMaintenance()}); {
 	case err != nil:
 		return err
-	case len(missing) > 0 && !f.shared.installCRDs:
+	case len(missing) > 0:
 		problem = "the cluster lacks the CRD " + missing[0] + "; install it, or pass --install-crds"
 	case denied(ctx, cluster, authorizationv1.ResourceAttributes{Verb: "watch", Group: v1alpha1.Group, Resource: "nodemaintenances"}):
 		problem = "these credentials may not watch nodemaintenances; grant that, or pass --maintenance=false"
@@ -75,22 +81,12 @@ func (f *maintenanceFeature) preflight(ctx context.Context, cluster kubernetes.I
 	if !f.optional {
 		return errors.New(problem)
 	}
-	f.on, f.offBecause = false, problem
+	f.on = false
+	log.FromContext(ctx).Info("maintenance is off: " + problem)
 	return nil
 }
 
-func (f *maintenanceFeature) crds() []*crd {
-	if !f.on {
-		return nil
-	}
-	return []*crd{crds.NodeMaintenance()}
-}
-
-func (f *maintenanceFeature) setUp(ctx context.Context, mgr manager.Manager) error {
-	// This is logged here and not in preflight, so that a start that fails prints only its cause.
-	if f.offBecause != "" {
-		log.FromContext(ctx).Info("maintenance is off: " + f.offBecause)
-	}
+func (f *maintenanceFeature) setUp(_ context.Context, mgr manager.Manager) error {
 	if !f.on {
 		return nil
 	}

@@ -38,11 +38,25 @@ func (c *controller) prepareCluster(ctx context.Context, config *rest.Config) er
 			return err
 		}
 	}
-	var needed []*crd
+	// This comes before the CRDs, so that a controller that must make way for another Karpenter installs none.
+	if err := c.provider.checkNoRival(ctx, cluster); err != nil {
+		return err
+	}
+	if err := c.ensureCRDs(ctx, config, cluster); err != nil {
+		return err
+	}
 	for _, f := range c.features {
 		if err := f.preflight(ctx, cluster); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// ensureCRDs installs the CRDs that the flags ask for, and checks that the cluster serves all that the features need.
+func (c *controller) ensureCRDs(ctx context.Context, config *rest.Config, cluster kubernetes.Interface) error {
+	var needed []*crd
+	for _, f := range c.features {
 		needed = append(needed, f.crds()...)
 	}
 	if c.settings.installCRDs || c.settings.installKarpenterCRDs {

@@ -130,19 +130,24 @@ func (f *providerFeature) checkTimeouts() error {
 	return nil
 }
 
-// preflight checks that a provider is the cluster's only Karpenter, and that the watchdog has a Karpenter to watch.
-func (f *providerFeature) preflight(ctx context.Context, cluster kubernetes.Interface) error {
-	switch {
-	case f.launches():
-		return cmp.Or(rivalCheck{cluster.CoordinationV1(), clock.RealClock{}, f.rivalNamespaces}.find(ctx))
-	case f.watchdog:
-		missing, err := unserved(cluster.Discovery(), karpenterCoreCRDs())
-		if len(missing) > 0 {
-			return fmt.Errorf("--watchdog needs a Karpenter, and the cluster lacks its CRDs %s", strings.Join(missing, ", "))
-		}
-		return err
+// checkNoRival returns an error if a provider is chosen and another Karpenter is running.
+func (f *providerFeature) checkNoRival(ctx context.Context, cluster kubernetes.Interface) error {
+	if !f.launches() {
+		return nil
 	}
-	return nil
+	return cmp.Or(rivalCheck{cluster.CoordinationV1(), clock.RealClock{}, f.rivalNamespaces}.find(ctx))
+}
+
+// preflight checks that the watchdog has a Karpenter to watch. Its CRDs are that Karpenter's to install.
+func (f *providerFeature) preflight(_ context.Context, cluster kubernetes.Interface) error {
+	if !f.watchdog {
+		return nil
+	}
+	missing, err := unserved(cluster.Discovery(), karpenterCoreCRDs())
+	if len(missing) > 0 {
+		return fmt.Errorf("--watchdog needs a Karpenter, and the cluster lacks its CRDs %s", strings.Join(missing, ", "))
+	}
+	return err
 }
 
 func karpenterCoreCRDs() []*crd {
