@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -44,7 +45,7 @@ func (a *App) integrityCommand() *cobra.Command {
 func (a *App) accept(ctx context.Context, cluster client.Client, node string) (*v1alpha1.NodeIntegrity, error) {
 	var record, edited *v1alpha1.NodeIntegrity
 	var needsScanner bool
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		record = &v1alpha1.NodeIntegrity{}
 		if err := cluster.Get(ctx, client.ObjectKey{Name: node}, record); err != nil || status.Failure(record) == "" {
 			return err
@@ -62,6 +63,8 @@ func (a *App) accept(ctx context.Context, cluster client.Client, node string) (*
 	case explain.Absent(err):
 		_, err := a.reader(cluster).FindNode(ctx, node)
 		return nil, cmp.Or(err, fmt.Errorf("no FileIntegrity selects node %s", node))
+	case apierrors.IsConflict(err):
+		return nil, fmt.Errorf("nodeintegrity %s keeps changing, so nothing was accepted; run the command again", node)
 	case err != nil:
 		return nil, err
 	case status.Failure(record) == "":
