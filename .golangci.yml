@@ -60,6 +60,12 @@ linters:
           deny:
             - {pkg: github.com/slipway-sh/slipway/pkg, desc: internal packages do not import features}
             - {pkg: github.com/slipway-sh/slipway/cmd, desc: internal packages do not import commands}
+        plugin:
+          list-mode: lax
+          files: ["**/cmd/kubectl-slipway/internal/**"]
+          allow: [github.com/slipway-sh/slipway/pkg/apis]
+          deny:
+            - {pkg: github.com/slipway-sh/slipway/pkg, desc: the plugin shares decisions with the features through internal packages}
         apis:
           list-mode: lax
           files: ["**/pkg/apis/**", "!$test"]
@@ -68,16 +74,16 @@ linters:
         agent:
           list-mode: lax
           files:
-            - "**/cmd/slipway-agent/**"
-            - "**/internal/{readiness,kube,cli,text}/**"
+            - "**/cmd/{slipway-agent,slipway-scanner}/**"
+            - "**/internal/{readiness,integrity,kube,cli,text}/**"
             - "**/pkg/{agent,apis}/**"
             - "!$test"
           deny:
-            - {pkg: sigs.k8s.io/karpenter, desc: the agent links no Karpenter code}
-            - {pkg: github.com/slipway-sh/slipway/internal/nodeclaim, desc: "the agent links no Karpenter code, which this package imports"}
-            - {pkg: github.com/slipway-sh/slipway/internal/provider, desc: "the agent links no Karpenter code, which this package imports"}
-            - {pkg: github.com/slipway-sh/slipway/internal/leader, desc: "the agent links no Karpenter code, which this package imports"}
-            - {pkg: github.com/slipway-sh/slipway/internal/faultinject, desc: "the agent links no Karpenter code, which this package imports"}
+            - {pkg: sigs.k8s.io/karpenter, desc: the agent and the scanner link no Karpenter code}
+            - {pkg: github.com/slipway-sh/slipway/internal/nodeclaim, desc: "the agent and the scanner link no Karpenter code, which this package imports"}
+            - {pkg: github.com/slipway-sh/slipway/internal/provider, desc: "the agent and the scanner link no Karpenter code, which this package imports"}
+            - {pkg: github.com/slipway-sh/slipway/internal/leader, desc: "the agent and the scanner link no Karpenter code, which this package imports"}
+            - {pkg: github.com/slipway-sh/slipway/internal/faultinject, desc: "the agent and the scanner link no Karpenter code, which this package imports"}
         product:
           list-mode: lax
           files: ["**/cmd/**", "**/internal/**", "**/pkg/**", "!$test"]

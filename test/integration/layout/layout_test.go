@@ -1,8 +1,10 @@
 package layout
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +22,10 @@ var internalFolders = []string{
 // goList returns the lines that "go list" prints for the packages.
 func goList(t *testing.T, format string, packages ...string) []string {
 	t.Helper()
+	// go test caches a result until a file that the test itself has opened changes. It does not see what go list opens.
+	for _, folder := range []string{"cmd", "internal", "pkg"} {
+		expect.NoError(t, filepath.WalkDir("../../../"+folder, func(_ string, _ fs.DirEntry, err error) error { return err }))
+	}
 	list := exec.CommandContext(t.Context(), "go", append([]string{"list", "-f", format}, packages...)...)
 	list.Stderr = os.Stderr
 	output, err := list.Output()
