@@ -28,8 +28,8 @@ func degraded(record *v1alpha1.NodeIntegrity) bool {
 	return record.Spec.Degraded != nil && !record.Spec.Degraded.Accepted
 }
 
-// FailureLines describes the node's failure, with one line for each problem. paths limits the file paths in a line.
-func FailureLines(record *v1alpha1.NodeIntegrity, paths int) (lines []string) {
+// FailureLines describes the node's failure, with one line for each problem. A line names at most maxPaths files.
+func FailureLines(record *v1alpha1.NodeIntegrity, maxPaths int) (lines []string) {
 	if degraded(record) {
 		lines = append(lines, UpdateName(record.Spec.Degraded.Update)+" was Degraded")
 	}
@@ -43,7 +43,7 @@ func FailureLines(record *v1alpha1.NodeIntegrity, paths int) (lines []string) {
 		}
 		for _, kind := range []lo.Tuple2[string, v1alpha1.FileList]{lo.T2("changed", c.Changed), lo.T2("added", c.Added), lo.T2("removed", c.Removed)} {
 			if kind.B.Count > 0 {
-				lines = append(lines, fmt.Sprintf("%d %s%s: %s", kind.B.Count, kind.A, when, names(kind.B, paths)))
+				lines = append(lines, fmt.Sprintf("%d %s%s: %s", kind.B.Count, kind.A, when, names(kind.B, maxPaths)))
 			}
 		}
 	}

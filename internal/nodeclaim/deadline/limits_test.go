@@ -26,7 +26,7 @@ func minutes(toLaunch, toRegister, toInitialize, toRejoin time.Duration) deadlin
 	}
 }
 
-func TestTheDefaultsAndKeysAreThoseOfTheDocs(t *testing.T) {
+func TestTheDefaultsAndAnnotationKeys(t *testing.T) {
 	defaults := deadline.Limits{Launch: deadline.DefaultLaunch, Registration: deadline.DefaultRegistration, Rejoin: deadline.DefaultRejoin}
 	expect.Equal(t, "defaults", defaults, minutes(5, 15, 0, 5))
 	expect.Equal(t, "time until a node is stuck", deadline.StuckAfter, 10*time.Minute)

@@ -102,7 +102,7 @@ func TestAHundredLaunchesSurviveTheEndOfTheirController(t *testing.T) {
 			expect.NoError(t, cluster.Client.DeleteAllOf(t.Context(), &v1.NodeClaim{}))
 			awaitCount(t, "claims", 0, func() int { return len(list()) })
 			expect.Equal(t, "instances left", len(cloud.Instances()), 0)
-			// It fails if the race detector found anything.
+			// Under make test-race, this also fails if the race detector found anything in the process.
 			expect.NoError(t, second.Stop())
 		})
 	}
