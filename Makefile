@@ -98,6 +98,7 @@ SUITES := $(notdir $(patsubst %/main_test.go,%,$(wildcard test/e2e/*/main_test.g
 cluster-api:
 	go build -C tools/clusterapi -gcflags 'all=-N -l -dwarf=false' -ldflags '-s -w' -o $(CURDIR)/$(E2E)/cluster-api sigs.k8s.io/cluster-api
 
+# At most three suites run at once, since their kubelets share the host's memory and its limit on inotify instances.
 e2e: ## Run the chart on real kubelets. Needs root. SUITE=name runs one suite.
 	@test "$$(id -u)" = 0 || { echo "make e2e needs root, to make namespaces and run kubelets."; exit 1; }
 	@test -z "$(filter-out $(SUITES),$(SUITE))" || { echo "There is no suite $(SUITE). The suites are: $(SUITES)"; exit 1; }
@@ -107,7 +108,7 @@ e2e: ## Run the chart on real kubelets. Needs root. SUITE=name runs one suite.
 	go build -ldflags '-s -w' -o $(E2E)/karpenter sigs.k8s.io/karpenter/kwok
 	go build -ldflags '-s -w' -o $(E2E)/ ./cmd/kubectl-slipway
 	$(if $(filter clusterapi,$(or $(SUITE),$(SUITES))),@$(MAKE) --no-print-directory cluster-api)
-	$(GO_TEST) -tags e2e -v -count=1 $(addprefix ./test/e2e/,$(or $(SUITE),$(SUITES))) $(if $(RUN),-run '$(RUN)')
+	$(GO_TEST) -p 3 -tags e2e -v -count=1 $(addprefix ./test/e2e/,$(or $(SUITE),$(SUITES))) $(if $(RUN),-run '$(RUN)')
 
 # $(call generate,OUTPUT RULE,DIR)
 generate = $(TOOLS)/controller-gen object crd:generateEmbeddedObjectMeta=true,allowDangerousTypes=true paths=./pkg/apis/... $(1)=$(2) && \
