@@ -59,7 +59,8 @@ func TestAgent(t *testing.T) {
 		samples, times[samples/2].Milliseconds(), p99.Milliseconds(), times[samples-1].Milliseconds())
 	fmt.Printf("Idle for %s after the first: %s\nIdle for %s after the last:  %s\n", idle, fresh, idle, used)
 	expect.Equal(t, "p99 is within 250 ms", p99 <= 250*time.Millisecond, true)
-	expect.Equal(t, "under 30 MiB are resident", max(fresh.resident, used.resident) < 30, true)
+	expect.Equal(t, "resident memory is under half of the chart's limit", max(fresh.resident, used.resident) < 64, true)
+	expect.Equal(t, "private memory is under half of the chart's request", max(fresh.private, used.private) < 16, true)
 	expect.Equal(t, "idle writes", fresh.writes+used.writes, 0)
 }
 
