@@ -22,11 +22,21 @@ const (
 	Never = "Never"
 )
 
+// SkipDeletionStepsAnnotation lets a deleted NodeClaim's instance be terminated although its deletion steps have not
+// passed. The value must be "true".
+const SkipDeletionStepsAnnotation = Group + "/skip-deletion-steps"
+
 // Annotations that Slipway writes.
 const (
 	// LaunchIntentAnnotation is set on a NodeClaim just before the provider's Create is called, and removed when the
 	// result is stored. After a crash, it shows that an instance may exist.
 	LaunchIntentAnnotation = Group + "/launch-intent"
+	// LaunchRepeatedAnnotation is set on a NodeClaim for which Create was called again after a call with an unknown
+	// outcome. Slipway keeps looking for a second instance of such a NodeClaim. The value is the time of the last call.
+	LaunchRepeatedAnnotation = Group + "/launch-repeated"
+	// WaitingForAnnotation is set on a NodeClaim while custom steps or checks hold it back. It is a JSON list with the
+	// reason, message, owner and advice of each.
+	WaitingForAnnotation = Group + "/waiting-for"
 	// ParametersHashAnnotation is the annotation on a NodeClaim that holds a hash of the RemoteNodeClass parameters
 	// that its instance was launched with. It is used to detect drift.
 	ParametersHashAnnotation = Group + "/parameters-hash"
@@ -41,6 +51,12 @@ const (
 	ConditionNodeMissing = Group + "/NodeMissing"
 	// ConditionDeletionWaiting is set on a NodeClaim that is being deleted, and says what the deletion is waiting for.
 	ConditionDeletionWaiting = Group + "/DeletionWaiting"
+	// ConditionDeletionSteps is set on a NodeClaim whose controller has deletion steps. While its reason is
+	// [ReasonDeletionStepsPending], the instance must not be terminated.
+	ConditionDeletionSteps = Group + "/DeletionSteps"
+	// ConditionDetailsMissing is set on a NodeClaim whose instance was adopted, while the NodeClaim lacks details that
+	// Create would have given it. The message names them.
+	ConditionDetailsMissing = Group + "/DetailsMissing"
 	// ConditionBreakerOpen is set on a NodePool when Slipway has stopped replacing its stuck nodes, because the
 	// replacements got stuck too.
 	ConditionBreakerOpen = Group + "/BreakerOpen"
@@ -54,6 +70,14 @@ const (
 	// ReasonLaunchUnconfirmed, on Launched or ConditionDeletionWaiting, means that an instance may exist although the
 	// provider does not report it yet.
 	ReasonLaunchUnconfirmed = "LaunchUnconfirmed"
+	// ReasonProviderIDInUse, on Launched, means that Create returned an instance that belongs to another NodeClaim.
+	ReasonProviderIDInUse = "ProviderIDInUse"
+	// ReasonInstanceAdopted is the reason of ConditionDetailsMissing.
+	ReasonInstanceAdopted = "InstanceAdopted"
+	// ReasonStepPending is used when a custom step waits without giving a valid reason of its own.
+	ReasonStepPending = "StepPending"
+	// ReasonStepFailed means that a custom step returned an error, panicked or timed out.
+	ReasonStepFailed = "StepFailed"
 	// ReasonInstanceLost, on Registered, means that the instance terminated before its Node joined the cluster.
 	ReasonInstanceLost = "InstanceLost"
 	// ReasonCheckPending, on Initialized, is used when a custom initialization check blocks the Node without giving a
@@ -73,6 +97,14 @@ const (
 	ReasonProviderError = "ProviderError"
 	// ReasonForeignFinalizer means that only finalizers of other controllers remain on the NodeClaim.
 	ReasonForeignFinalizer = "ForeignFinalizer"
+)
+
+// Reasons of ConditionDeletionSteps.
+const (
+	// ReasonDeletionStepsPending means that the deletion steps have not run yet, or have not all passed.
+	ReasonDeletionStepsPending = "Pending"
+	// ReasonDeletionStepsPassed means that the deletion steps no longer hold the instance.
+	ReasonDeletionStepsPassed = "Passed"
 )
 
 // Reasons of a RemoteNodeClass's Ready condition when it is False.
