@@ -1,6 +1,7 @@
 package guarded
 
 import (
+	"reflect"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -21,8 +22,9 @@ type Ledger struct {
 	entries *lru.Cache
 }
 
-// identity is the key of an object in a Ledger. It includes the name because fake clients give objects no UID.
+// identity is the key of an object in a Ledger.
 type identity struct {
+	kind reflect.Type
 	name types.NamespacedName
 	uid  types.UID
 }
@@ -45,7 +47,13 @@ func (l *Ledger) Deleted(read client.Object) {
 }
 
 // Stale reports whether the given copy of an object is older than the last recorded write to the object.
+//
+// An object without a UID is never stale. Only a fake client returns such objects, and it has no cache that could lag.
+// Nor could the object be told from an earlier one with the same name.
 func (l *Ledger) Stale(read client.Object) bool {
+	if read.GetUID() == "" {
+		return false
+	}
 	entry, _ := l.cache().Get(identify(read))
 	last, known := entry.(lastWrite)
 	if !known {
@@ -66,5 +74,5 @@ func (l *Ledger) cache() *lru.Cache {
 }
 
 func identify(obj client.Object) identity {
-	return identity{name: client.ObjectKeyFromObject(obj), uid: obj.GetUID()}
+	return identity{kind: reflect.TypeOf(obj), name: client.ObjectKeyFromObject(obj), uid: obj.GetUID()}
 }

@@ -5,9 +5,14 @@ package guarded
 
 import (
 	"context"
+	"errors"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
+
+// ErrStale says that an object has changed since it was read. The caller should try again with a newer copy.
+var ErrStale = errors.New("the object has changed since it was read")
 
 // Patch sends the difference between read and edited as a merge patch. It fails with a conflict if the object has
 // changed since it was read. On success, edited contains the API server's reply.
@@ -18,6 +23,16 @@ func Patch(ctx context.Context, c client.Writer, read, edited client.Object) err
 // PatchStatus is Patch for the status subresource.
 func PatchStatus(ctx context.Context, c client.StatusClient, read, edited client.Object) error {
 	return c.Status().Patch(ctx, edited, client.MergeFromWithOptions(read, client.MergeFromWithOptimisticLock{}))
+}
+
+// PatchStatusOrObject is PatchStatus for a client that may have no status subresource, such as controller-runtime's fake
+// client by default. Such a client answers NotFound, and stores the status with the rest of the object. So NotFound from
+// PatchStatusOrObject always means that the object is gone.
+func PatchStatusOrObject(ctx context.Context, c client.Client, read, edited client.Object) error {
+	if err := PatchStatus(ctx, c, read, edited); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return Patch(ctx, c, read, edited)
 }
 
 // Delete deletes the object. It fails with a conflict if the object has changed or been replaced since it was read.
