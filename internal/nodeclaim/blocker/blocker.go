@@ -23,6 +23,14 @@ const (
 	DRANotPublished        = "DRADriverPoolsNotPublished"
 )
 
+// IsBuiltinReason reports whether the reason is one of those above.
+func IsBuiltinReason(reason string) bool {
+	return slices.Contains([]string{
+		AwaitingReconciliation, NodeNotFound, MultipleNodesFound, HookPending, NodeNotReady,
+		StartupTaintsExist, EphemeralTaintsExist, ResourceNotRegistered, DRANotPublished,
+	}, reason)
+}
+
 // Blocker is one thing that a NodeClaim's initialization is waiting for.
 type Blocker struct {
 	Reason, Message string
@@ -35,18 +43,6 @@ type Blocker struct {
 // Describe joins the blockers' messages into the message of a NodeClaim's Initialized condition.
 func Describe(node string, messages []string) string {
 	return "node " + node + ": " + strings.Join(messages, "; ")
-}
-
-var ownMessage = regexp.MustCompile(`^(the kubelet does not report Ready.*|(startup|ephemeral) taint \S+ has not been removed|resource \S+ .* allocatable|DRA driver \S+ has published no complete pool)$`)
-
-// Foreign takes a message built by [Describe], and returns the parts that come from custom initialization checks. Only
-// the controller that embeds the lifecycle can run those checks, so the message is the only source for them.
-func Foreign(node, description string) string {
-	messages, described := strings.CutPrefix(description, Describe(node, nil))
-	if !described {
-		return ""
-	}
-	return strings.Join(slices.DeleteFunc(strings.Split(messages, "; "), ownMessage.MatchString), "; ")
 }
 
 var shortMessage = regexp.MustCompile(`resource \S+ has \S+ of \S+ allocatable`)

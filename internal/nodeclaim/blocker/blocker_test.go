@@ -26,22 +26,6 @@ func TestTheConditionsMessageListsEveryBlockerAsInTheDocs(t *testing.T) {
 		"node gpu-7: startup taint node.cilium.io/agent-not-ready:NoSchedule has not been removed; resource nvidia.com/gpu is requested, but none is allocatable")
 }
 
-func TestForeignKeepsOnlyWhatAnImportersChecksSaid(t *testing.T) {
-	for _, tc := range []struct{ name, description, want string }{
-		{"none of the package's own messages is foreign", blocker.Describe("gpu-7", ownMessages(true)), ""},
-		{"a check's message is kept", blocker.Describe("gpu-7", append(ownMessages(true), "burn-in is running")), "burn-in is running"},
-		{"several are kept in order", "node gpu-7: burn-in is running; no licence", "burn-in is running; no licence"},
-		{"a check that quotes one of ours is kept", "node gpu-7: burn-in waits, as the kubelet does not report Ready", "burn-in waits, as the kubelet does not report Ready"},
-		{"a message about another node has none", "node gpu-70: burn-in is running", ""},
-		{"a message of a stock Karpenter has none", "Node status is NotReady", ""},
-		{"an empty message has none", "", ""},
-	} {
-		t.Run(tc.name, func(t *testing.T) {
-			expect.Equal(t, "foreign part", blocker.Foreign("gpu-7", tc.description), tc.want)
-		})
-	}
-}
-
 func TestSaysShortRecognizesAStrictController(t *testing.T) {
 	for _, tc := range []struct {
 		name     string

@@ -19,35 +19,50 @@ import (
 // extended resource also blocks if less is allocatable than requested. The order is stable, because a condition message
 // that changed between reconciles would cause a write each time.
 func OnNode(node *corev1.Node, claim *v1.NodeClaim, strict bool) []Blocker {
-	var blockers []Blocker
-	if ready := nodeutils.GetCondition(node, corev1.NodeReady); ready.Status != corev1.ConditionTrue {
-		message := "the kubelet does not report Ready"
-		if ready.Reason != "" {
-			message += " (" + ready.Reason + ")"
-		}
-		blockers = append(blockers, Blocker{Reason: NodeNotReady, Message: message})
-	}
-	startup := StartupTaints(node, claim)
-	for _, t := range startup {
-		blockers = append(blockers, Blocker{Reason: StartupTaintsExist, Taint: t, Message: fmt.Sprintf("startup taint %s has not been removed", t.ToString())})
-	}
-	for _, t := range EphemeralTaints(node) {
-		if !slices.Contains(startup, t) {
-			blockers = append(blockers, Blocker{Reason: EphemeralTaintsExist, Taint: t, Message: fmt.Sprintf("ephemeral taint %s has not been removed", t.ToString())})
-		}
-	}
-	for _, name := range MissingResources(node, claim) {
-		blockers = append(blockers, Blocker{Reason: ResourceNotRegistered, Name: string(name), Message: fmt.Sprintf("resource %s is requested, but none is allocatable", name)})
-	}
+	blockers := slices.Concat(ForReadiness(node), ForStartupTaints(node, claim), ForEphemeralTaints(node, claim), ForMissingResources(node, claim))
 	if strict {
-		blockers = append(blockers, shortResources(node, claim)...)
+		blockers = append(blockers, ForShortResources(node, claim)...)
 	}
 	return blockers
 }
 
-// shortResources returns a blocker for each extended resource that is allocatable, but in a smaller quantity than the
+// ForReadiness returns a blocker if the Node is not Ready.
+func ForReadiness(node *corev1.Node) []Blocker {
+	ready := nodeutils.GetCondition(node, corev1.NodeReady)
+	if ready.Status == corev1.ConditionTrue {
+		return nil
+	}
+	message := "the kubelet does not report Ready"
+	if ready.Reason != "" {
+		message += " (" + ready.Reason + ")"
+	}
+	return []Blocker{{Reason: NodeNotReady, Message: message}}
+}
+
+// ForStartupTaints returns a blocker for each of the NodeClaim's startup taints that is still on the Node.
+func ForStartupTaints(node *corev1.Node, claim *v1.NodeClaim) []Blocker {
+	return lo.Map(StartupTaints(node, claim), func(t *corev1.Taint, _ int) Blocker {
+		return Blocker{Reason: StartupTaintsExist, Taint: t, Message: fmt.Sprintf("startup taint %s has not been removed", t.ToString())}
+	})
+}
+
+// ForEphemeralTaints returns a blocker for each of the Node's ephemeral taints that is not also a startup taint.
+func ForEphemeralTaints(node *corev1.Node, claim *v1.NodeClaim) []Blocker {
+	return lo.Map(lo.Without(EphemeralTaints(node), StartupTaints(node, claim)...), func(t *corev1.Taint, _ int) Blocker {
+		return Blocker{Reason: EphemeralTaintsExist, Taint: t, Message: fmt.Sprintf("ephemeral taint %s has not been removed", t.ToString())}
+	})
+}
+
+// ForMissingResources returns a blocker for each requested resource of which the Node has none.
+func ForMissingResources(node *corev1.Node, claim *v1.NodeClaim) []Blocker {
+	return lo.Map(MissingResources(node, claim), func(name corev1.ResourceName, _ int) Blocker {
+		return Blocker{Reason: ResourceNotRegistered, Name: string(name), Message: fmt.Sprintf("resource %s is requested, but none is allocatable", name)}
+	})
+}
+
+// ForShortResources returns a blocker for each extended resource that is allocatable, but in a smaller quantity than the
 // NodeClaim requests. CPU and memory are not checked, because their requests are based on an estimate of the machine.
-func shortResources(node *corev1.Node, claim *v1.NodeClaim) []Blocker {
+func ForShortResources(node *corev1.Node, claim *v1.NodeClaim) []Blocker {
 	var blockers []Blocker
 	for _, name := range slices.Sorted(maps.Keys(claim.Spec.Resources.Requests)) {
 		allocatable, requested := node.Status.Allocatable[name], claim.Spec.Resources.Requests[name]

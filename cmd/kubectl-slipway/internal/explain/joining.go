@@ -23,9 +23,10 @@ func (f *Facts) joining() []Blocker {
 	}
 	stage, registered := f.arriving(), f.condition(v1.ConditionTypeRegistered)
 	b := Blocker{Since: metav1.NewTime(deadline.Start(f.Claim, v1.ConditionTypeRegistered)), Owner: "the machine's kubelet"}
+	steps := f.customBlockers(v1.ConditionTypeRegistered)
 	switch {
 	case stage == Launching:
-		return append([]Blocker{f.launch()}, f.nodeClass()...)
+		return slices.Concat(f.launching(), f.nodeClass())
 	case len(f.Twins) > 1 || !f.sawNodes && registered.Reason == blocker.MultipleNodesFound:
 		return []Blocker{f.duplicateNodesBlocker()}
 	case stage == Registering && registered.Reason == v1alpha1.ReasonInstanceLost:
@@ -33,6 +34,9 @@ func (f *Facts) joining() []Blocker {
 	case stage == Registering && f.Node == nil && (f.sawNodes || registered.Reason == blocker.NodeNotFound):
 		b.Kind, b.Message = "NoNode", blocker.NoSingleNode(f.Claim, nil)
 		b.Action = "Read the machine's console and its kubelet's log. The kubelet must reach the API server, be let in, and register with that providerID."
+		return append([]Blocker{b}, steps...)
+	case stage == Registering && len(steps) > 0:
+		return steps
 	case stage == Registering && registered.Reason == blocker.HookPending:
 		b.Kind, b.Subject, b.Message = "RegistrationHook", registered.Message, "registration hooks have not passed: "+registered.Message
 		b.Owner, b.Action = f.provider(), "See the log of "+f.engine()+" for what those hooks wait for."
@@ -46,6 +50,15 @@ func (f *Facts) joining() []Blocker {
 		return nil
 	}
 	return []Blocker{b}
+}
+
+// launching returns the steps that hold the launch back, and the state of a launch that began before they did.
+func (f *Facts) launching() []Blocker {
+	steps, c := f.customBlockers(v1.ConditionTypeLaunched), f.condition(v1.ConditionTypeLaunched)
+	if len(steps) > 0 && (c.Reason == blocker.AwaitingReconciliation || blocker.ShowsStep(f.Claim, c)) {
+		return steps
+	}
+	return append(steps, f.launch())
 }
 
 func (f *Facts) launch() Blocker {

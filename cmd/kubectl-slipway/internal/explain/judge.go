@@ -23,7 +23,7 @@ func Judge(f *Facts) Report {
 	unfit := slices.Concat(f.joining(), f.unfit())
 	limit, spared := f.arrivalDeadline()
 	r.Stage, r.Blockers = f.stage(len(unfit) > 0), append(r.Blockers, until(limit, unfit)...)
-	r.Notes = slices.Concat(spared, f.failedRequests())
+	r.Notes = slices.Concat(spared, f.customNotes(), f.failedRequests())
 	if f.Node == nil {
 		return r
 	}

@@ -69,9 +69,12 @@ func (f *Facts) volumes() []Blocker {
 func (f *Facts) instance() []Blocker {
 	waiting, ending := f.condition(v1alpha1.ConditionDeletionWaiting), f.condition(v1.ConditionTypeInstanceTerminating)
 	b := Blocker{Kind: waiting.Reason, Message: waiting.Message, Owner: f.provider(), Since: waiting.LastTransitionTime}
+	steps := f.customBlockers(v1.ConditionTypeInstanceTerminating)
 	switch {
 	case f.Claim == nil || !slices.Contains(f.Claim.Finalizers, v1.TerminationFinalizer):
 		return nil
+	case len(steps) > 0:
+		return steps
 	case waiting.Reason == v1alpha1.ReasonProviderError:
 		b.Action = "Mend the cause at the provider. The call is retried by itself."
 	case waiting.Reason == v1alpha1.ReasonLaunchUnconfirmed:

@@ -23,7 +23,10 @@ func (f *Facts) unfit() (found []Blocker) {
 	initializing := f.arriving() == Initializing
 	if f.Node != nil {
 		for _, b := range f.awaited() {
-			found = append(found, f.withAdvice(b)...)
+			// The step that holds Registration back already explains this taint.
+			if b.Taint == nil || b.Taint.Key != v1.UnregisteredTaintKey || len(f.customHolding(v1.ConditionTypeRegistered)) == 0 {
+				found = append(found, f.withAdvice(b)...)
+			}
 		}
 		found = slices.Concat(found, f.strayTaints(), f.shutGates())
 	}
@@ -31,18 +34,20 @@ func (f *Facts) unfit() (found []Blocker) {
 		return found
 	}
 	c, since := f.condition(v1.ConditionTypeInitialized), metav1.NewTime(deadline.Start(f.Claim, v1.ConditionTypeInitialized))
-	recorded := Blocker{Kind: "InitializationCheck", Owner: f.engine(), Since: since, Action: "See the log of " + f.engine() + ", which runs that check."}
-	switch foreign := blocker.Foreign(f.Claim.Status.NodeName, c.Message); {
+	custom := f.customBlockers(v1.ConditionTypeInitialized)
+	switch {
 	case f.Node == nil && f.sawNodes:
+	case len(custom) > 0:
+		found = append(found, custom...)
 	case f.Node == nil || len(found) == 0 && c.Reason == blocker.NodeNotFound && !f.sawNodes:
-		recorded.Kind, recorded.Subject, recorded.Message = "NotInitialized", c.Reason, "the claim says: "+cmp.Or(c.Message, c.Reason)
-		recorded.Action, recorded.Command = "Someone who may list Nodes can see more:", "kubectl slipway explain nodeclaim/"+f.Claim.Name
-		found = append(found, recorded)
-	case foreign != "":
-		recorded.Message = foreign
-		found = append(found, recorded)
-	case len(found) == 0:
-		found = append(found, f.controllerBlocker("marked it initialized", since))
+		found = append(found, Blocker{
+			Kind: "NotInitialized", Subject: c.Reason, Message: "the claim says: " + cmp.Or(c.Message, c.Reason), Owner: f.engine(), Since: since,
+			Action: "Someone who may list Nodes can see more:", Command: "kubectl slipway explain nodeclaim/" + f.Claim.Name,
+		})
+	default:
+		if found = append(found, f.unrecordedCheck()...); len(found) == 0 {
+			found = append(found, f.controllerBlocker("marked it initialized", since))
+		}
 	}
 	return found
 }
