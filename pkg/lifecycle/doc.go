@@ -10,8 +10,11 @@
 //   - [Liveness] deletes a NodeClaim that times out, or that loses its instance or its Node.
 //   - [Finalization] drains the Node and terminates the instance when the NodeClaim is deleted.
 //
-// Each step can also run as a standalone reconciler, and then saves its own changes. A [Watchdog] enforces only the
-// initialization timeout, and runs beside an unmodified Karpenter.
+// [WithSteps] adds a [Step] of your own, or wraps, replaces or leaves out a built-in one. [WithDeletionSteps] adds steps
+// between the drain and the termination. Package lifecycletest tests such steps without a cluster.
+//
+// Each built-in step can also run as a standalone reconciler, and then saves its own changes. A [Watchdog] enforces only
+// the initialization timeout, and runs beside an unmodified Karpenter.
 //
 // No reconciler in this package sleeps, or needs Karpenter's options in the context. Every write is conditional on the
 // resourceVersion that it was computed from. A reconciler never acts on a cached object that is older than its own

@@ -2,11 +2,19 @@ package lifecycle
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/events"
 
+	"github.com/slipway-sh/slipway/internal/nodeclaim/event"
 	"github.com/slipway-sh/slipway/internal/text"
+)
+
+// Reasons of Slipway's own events.
+const (
+	eventInvalidTimeout = "InvalidTimeout"
+	eventStuck          = "NodeStuck"
+	eventReplaced       = "NodeReplaced"
+	eventEditUndone     = "EditUndone"
 )
 
 // InsufficientCapacityErrorEvent returns the Warning event for a NodeClaim that is deleted because the provider has no
@@ -22,25 +30,11 @@ func NodeClassNotReadyEvent(nodeClaim *v1.NodeClaim, err error) events.Event {
 
 // launchWarning keeps Karpenter's message format, which alert rules match on.
 func launchWarning(claim *v1.NodeClaim, reason string, err error) events.Event {
-	return warning(claim, reason, "NodeClaim "+claim.Name+" event: "+text.Truncate(err.Error(), maxErrorBytes))
+	return event.Warning(claim, reason, "NodeClaim "+claim.Name+" event: "+text.Truncate(err.Error(), maxErrorBytes))
 }
 
 func unregisteredTaintMissingEvent(claim *v1.NodeClaim, node *corev1.Node) events.Event {
-	return warning(claim, events.UnregisteredTaintMissing,
+	return event.Warning(claim, events.UnregisteredTaintMissing,
 		"node "+node.Name+" joined without taint "+v1.UnregisteredNoExecuteTaint.ToString()+
 			", so pods could reach it before its labels and taints; add the taint to the kubelet's --register-with-taints")
-}
-
-// maxEventBytes keeps a message within the 1,024 that the API server takes.
-const maxEventBytes = 1000
-
-// warning is deduplicated by object and reason.
-func warning(object client.Object, reason, message string) events.Event {
-	return events.Event{
-		InvolvedObject: object,
-		DedupeValues:   []string{string(object.GetUID())},
-		Type:           corev1.EventTypeWarning,
-		Reason:         reason,
-		Message:        text.Truncate(message, maxEventBytes),
-	}
 }

@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -22,183 +21,270 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
+	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/metrics"
 	"github.com/slipway-sh/slipway/internal/text"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
 // Finalization is the step that cleans up after a deleted NodeClaim. It deletes the NodeClaim's Nodes, waits for
-// Karpenter's node termination to drain them, and terminates the instance. It removes the finalizer once the provider
-// reports that the instance is gone. Meanwhile, the condition slipway.sh/DeletionWaiting says what the deletion is
-// waiting for, and since when.
-type Finalization struct{ *env }
+// Karpenter's node termination to drain them, waits for the [WithDeletionSteps] to pass, and terminates the instance. It
+// removes the finalizer once the provider reports that the instance is gone. Meanwhile, the condition
+// slipway.sh/DeletionWaiting says what the deletion is waiting for, and since when.
+type Finalization struct {
+	host          stepHost
+	clock         clock.Clock
+	recorder      events.Recorder
+	metrics       *metrics.Metrics
+	instances     *instance.Tracker
+	providerName  func() string
+	deletionSteps []Step
+}
 
-// NewFinalization returns the Finalization step as a standalone reconciler.
+// NewFinalization returns the Finalization step as a standalone reconciler. If it has deletion steps, call it for
+// NodeClaims that are not deleted too, so that it can mark them before Karpenter's node termination gets to them.
 func NewFinalization(clk clock.Clock, kube client.Client, provider cloudprovider.CloudProvider, recorder events.Recorder, opts ...Option) *Finalization {
-	return &Finalization{newEnv(clk, kube, provider, recorder, opts)}
+	host := newStandaloneHost(clk, kube, provider, recorder, opts)
+	f, c := newFinalization(host), host.controller
+	c.steps, c.stepsOnDeletion, c.ownsInstances, c.instances.LaunchesElsewhere = []Step{f}, []Step{f}, true, true
+	return f
 }
 
-// Reconcile runs only this step. Otherwise it behaves like [Controller.Reconcile].
+func newFinalization(host stepHost) *Finalization {
+	c := host.controller
+	return &Finalization{
+		host: host, clock: c.clock, recorder: c.recorder, metrics: c.metrics, instances: c.instances,
+		providerName:  func() string { return c.provider.Name() },
+		deletionSteps: lo.Map(c.config.deletionSteps, func(s Step, _ int) Step { return newCustomStep(s, c.config.stepTimeout) }),
+	}
+}
+
+// Reconcile runs this step. A standalone step then saves its changes, like [Controller.Reconcile].
 func (f *Finalization) Reconcile(ctx context.Context, nodeClaim *v1.NodeClaim) (reconcile.Result, error) {
-	return exported(f.run(ctx, nodeClaim, f.advance))
+	return f.host.reconcile(ctx, nodeClaim, f)
 }
 
-func (f *Finalization) advance(ctx context.Context, p *pass) error {
-	if !hasFinalizer(p.claim) {
-		awaitForeignFinalizers(p)
+func (*Finalization) describe() (name, stage string) { return "Finalization", "" }
+
+func (f *Finalization) reconcile(ctx context.Context, run *reconciliation) error {
+	if !run.isDeleted() {
+		if run.claim.Status.ProviderID != "" {
+			f.declareDeletionSteps(run)
+		}
 		return nil
 	}
-	if err := f.startGracePeriod(ctx, p); err != nil {
+	run.resetWaits()
+	if !controllerutil.ContainsFinalizer(run.claim, v1.TerminationFinalizer) {
+		reportForeignFinalizers(run)
+		return nil
+	}
+	if err := f.prepareDrain(ctx, run); err != nil {
 		return err
 	}
-	back := p.turn.aside()
-	f.confirmYoung(ctx, p.saved)
-	back()
-	draining, err := f.deleteNodes(ctx, p)
+	draining, err := f.deleteNodes(ctx, run)
 	if err != nil {
+		return err
+	}
+	if len(draining) > 0 && !isDrained(run.saved) {
+		reportNodes(run, draining)
+		return nil
+	}
+	if passed, err := f.runDeletionSteps(ctx, run); !passed {
 		return err
 	}
 	if len(draining) > 0 {
-		return f.awaitNodes(ctx, p, draining)
+		return f.awaitNodeTermination(ctx, run, draining)
 	}
-	if gone, err := f.endInstance(ctx, p); !gone {
+	if gone, err := f.terminateInstance(ctx, run); !gone {
 		return err
 	}
-	return f.release(ctx, p)
+	return f.removeFinalizer(ctx, run)
 }
 
-// startGracePeriod stores the time at which the drain stops waiting for pods.
-// A time that is there already stands: node repair sets an earlier one.
-func (f *Finalization) startGracePeriod(ctx context.Context, p *pass) error {
-	grace := p.claim.Spec.TerminationGracePeriod
-	if grace == nil || metav1.HasAnnotation(p.claim.ObjectMeta, v1.NodeClaimTerminationTimestampAnnotationKey) {
-		return nil
+// declareDeletionSteps says on the NodeClaim whether there are deletion steps. Karpenter's node termination calls the
+// provider's Delete itself, and package karpenter holds that call while the condition is pending.
+func (f *Finalization) declareDeletionSteps(run *reconciliation) {
+	switch {
+	case len(f.deletionSteps) == 0:
+		run.clearCondition(v1alpha1.ConditionDeletionSteps)
+	case !isTrue(run.claim, v1alpha1.ConditionDeletionSteps):
+		run.setCondition(v1alpha1.ConditionDeletionSteps, v1alpha1.ReasonDeletionStepsPending,
+			"custom steps must pass between the drain and the termination of the instance")
 	}
-	end := p.claim.DeletionTimestamp.Add(grace.Duration).UTC().Format(time.RFC3339)
-	metav1.SetMetaDataAnnotation(&p.claim.ObjectMeta, v1.NodeClaimTerminationTimestampAnnotationKey, end)
-	p.afterSave(func() { f.recorder.Publish(terminatorevents.NodeClaimTerminationGracePeriodExpiring(p.saved, end)) })
-	return p.save(ctx)
 }
 
-// deleteNodes starts the drain of every Node that may run pods, and returns those
-// Nodes. One that never registered is not deleted: with no finalizer to hold it,
-// its live kubelet would create it again.
-func (f *Finalization) deleteNodes(ctx context.Context, p *pass) ([]*corev1.Node, error) {
-	nodes, err := p.findNodes(ctx)
+// prepareDrain stores what node termination must know before it starts: whether there are deletion steps, and when the
+// drain stops waiting for pods. A time that is already stored stays, because node repair sets an earlier one.
+func (f *Finalization) prepareDrain(ctx context.Context, run *reconciliation) error {
+	f.declareDeletionSteps(run)
+	changed := blocker.DeletionStepsPending(run.claim) && !blocker.DeletionStepsPending(run.saved)
+	grace := run.claim.Spec.TerminationGracePeriod
+	if grace != nil && !metav1.HasAnnotation(run.claim.ObjectMeta, v1.NodeClaimTerminationTimestampAnnotationKey) {
+		end := run.claim.DeletionTimestamp.Add(grace.Duration).UTC().Format(time.RFC3339)
+		metav1.SetMetaDataAnnotation(&run.claim.ObjectMeta, v1.NodeClaimTerminationTimestampAnnotationKey, end)
+		run.afterSave(func() { f.recorder.Publish(terminatorevents.NodeClaimTerminationGracePeriodExpiring(run.saved, end)) })
+		changed = true
+	}
+	if changed {
+		if err := run.save(ctx); err != nil {
+			return err
+		}
+	}
+	f.instances.RecordVisible(ctx, run.saved)
+	return nil
+}
+
+// deleteNodes starts the drain of every Node that may run pods, and returns those Nodes. A Node that never registered is
+// not deleted: with no finalizer to hold it, its kubelet would create it again.
+func (f *Finalization) deleteNodes(ctx context.Context, run *reconciliation) ([]*corev1.Node, error) {
+	nodes, err := run.findNodes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	draining := lo.Filter(nodes, func(n *corev1.Node, _ int) bool { return inService(n, p.saved) })
+	draining := lo.Filter(nodes, func(n *corev1.Node, _ int) bool { return mayRunPods(n, run.saved) })
 	for _, node := range draining {
 		if !node.DeletionTimestamp.IsZero() {
 			continue
 		}
-		if err := p.writer.Delete(ctx, node, client.Preconditions{UID: &node.UID}); client.IgnoreNotFound(err) != nil {
-			return nil, fmt.Errorf("deleting node %s: %w", node.Name, err)
+		if err := run.deleteNode(ctx, node); err != nil {
+			return nil, err
 		}
-		f.ledger.Deleted(node)
 	}
 	return draining, nil
 }
 
-// inService also asks the Node, because Registration opens it to pods one write
-// before the claim says so.
-func inService(node *corev1.Node, claim *v1.NodeClaim) bool {
-	return isTrue(claim, v1.ConditionTypeRegistered) ||
-		(adopted(node, claim) && node.Labels[v1.NodeRegisteredLabelKey] == "true")
+// mayRunPods also looks at the Node, because Registration opens it to pods one write before the NodeClaim says so.
+func mayRunPods(node *corev1.Node, claim *v1.NodeClaim) bool {
+	return isTrue(claim, v1.ConditionTypeRegistered) || (isSynced(node, claim) && node.Labels[v1.NodeRegisteredLabelKey] == "true")
 }
 
-func (f *Finalization) awaitNodes(ctx context.Context, p *pass, nodes []*corev1.Node) error {
-	// Node termination calls the provider itself once the volumes are dealt with,
-	// and only logs a failure. Making the same call brings the cause to the claim.
-	volumes := observed(p.saved, v1.ConditionTypeVolumesDetached)
-	if isTrue(p.saved, v1.ConditionTypeDrained) && !volumes.IsUnknown() && !isTrue(p.saved, v1.ConditionTypeInstanceTerminating) {
-		defer p.turn.aside()()
-		if _, err := f.deleteInstance(ctx, p.saved); err != nil {
-			return awaitProvider(p, err)
+// isDrained reports whether node termination has finished waiting for pods and for volumes.
+func isDrained(claim *v1.NodeClaim) bool {
+	return isTrue(claim, v1.ConditionTypeDrained) && !observed(claim, v1.ConditionTypeVolumesDetached).IsUnknown()
+}
+
+// runDeletionSteps reports whether the instance may be terminated. That the steps have passed is stored first, so that
+// they do not run again once the instance is gone.
+func (f *Finalization) runDeletionSteps(ctx context.Context, run *reconciliation) (passed bool, err error) {
+	if !blocker.DeletionStepsPending(run.claim) {
+		return true, nil
+	}
+	message := "the annotation " + v1alpha1.SkipDeletionStepsAnnotation + " skipped the deletion steps"
+	if run.saved.Annotations[v1alpha1.SkipDeletionStepsAnnotation] != "true" {
+		// A step may need the providerID of an instance that the NodeClaim never got to record.
+		providerID, retryAfter, err := f.instances.Identify(ctx, run.saved)
+		if err != nil || retryAfter > 0 {
+			return false, f.reportProvider(run, instance.Termination{RetryAfter: retryAfter}, err)
+		}
+		run.claim.Status.ProviderID = providerID
+		if run.runSteps(ctx, f.deletionSteps); run.onHold() || run.stopped() {
+			return false, nil
+		}
+		message = "the deletion steps have passed"
+	}
+	run.setCondition(v1alpha1.ConditionDeletionSteps, v1alpha1.ReasonDeletionStepsPassed, message)
+	run.clearCondition(v1alpha1.ConditionDeletionWaiting)
+	err = run.save(ctx)
+	return err == nil, err
+}
+
+// awaitNodeTermination waits for node termination to end the instance of a drained Node.
+func (f *Finalization) awaitNodeTermination(ctx context.Context, run *reconciliation, nodes []*corev1.Node) error {
+	// Node termination only logs a failure of the provider. Making the same call brings the cause to the NodeClaim.
+	if !isTrue(run.saved, v1.ConditionTypeInstanceTerminating) {
+		if _, err := f.instances.Delete(ctx, run.saved); err != nil {
+			return f.reportProvider(run, instance.Termination{}, err)
 		}
 	}
-	held := lo.Map(nodes, func(n *corev1.Node, _ int) string {
-		return fmt.Sprintf("node %s is being deleted, and has the finalizers %v", n.Name, n.Finalizers)
-	})
-	p.flag(v1alpha1.ConditionDeletionWaiting, v1alpha1.ReasonNodeTerminating, strings.Join(held, "; "))
+	reportNodes(run, nodes)
 	return nil
 }
 
-// endInstance takes the termination one step on, and reports whether it is over.
-func (f *Finalization) endInstance(ctx context.Context, p *pass) (gone bool, err error) {
-	defer p.turn.aside()()
-	end, err := f.terminate(ctx, p.saved)
-	// With the providerID on the claim, Karpenter's scheduler stops waiting for it.
-	// On a claim that registered, Karpenter's contract has the condition after any answer.
-	if end.accepted || (err == nil && isTrue(p.saved, v1.ConditionTypeRegistered)) {
-		p.claim.Status.ProviderID = cmp.Or(p.claim.Status.ProviderID, end.providerID)
-		p.conditions().SetTrue(v1.ConditionTypeInstanceTerminating)
+// terminateInstance asks the provider to terminate the instance, and reports whether none is left.
+func (f *Finalization) terminateInstance(ctx context.Context, run *reconciliation) (gone bool, err error) {
+	progress, err := f.instances.Terminate(ctx, run.saved)
+	// With the providerID on the NodeClaim, Karpenter's scheduler stops waiting for it. For a NodeClaim that has
+	// registered, Karpenter's contract sets the condition after any answer.
+	if progress.Accepted || (err == nil && isTrue(run.saved, v1.ConditionTypeRegistered)) {
+		run.claim.Status.ProviderID = cmp.Or(run.claim.Status.ProviderID, progress.ProviderID)
+		run.conditions().SetTrue(v1.ConditionTypeInstanceTerminating)
 	}
-	switch {
-	case errors.Is(err, errOutdated):
-		return false, err
-	case err != nil:
-		return false, awaitProvider(p, err)
-	case end.retry == 0:
-		return true, nil
-	case end.accepted:
-		p.flag(v1alpha1.ConditionDeletionWaiting, v1alpha1.ReasonInstanceTerminating, "provider "+f.provider.Name()+" is terminating the instance")
-	default:
-		p.flag(v1alpha1.ConditionDeletionWaiting, v1alpha1.ReasonLaunchUnconfirmed,
-			"provider "+f.provider.Name()+" knows no instance, but may only be slow to show a new one")
+	if err == nil && progress.RetryAfter == 0 {
+		if gone, err = f.instances.TerminateStrays(ctx, run.saved); gone {
+			return true, nil
+		}
+		progress = instance.Termination{Accepted: true, RetryAfter: lo.Ternary(err == nil, instance.PollInterval, 0)}
 	}
-	p.requeueAfter(end.retry)
-	return false, nil
+	return false, f.reportProvider(run, progress, err)
 }
 
-func awaitProvider(p *pass, cause error) error {
-	p.flag(v1alpha1.ConditionDeletionWaiting, v1alpha1.ReasonProviderError,
-		"provider "+p.provider.Name()+": "+text.Truncate(cause.Error(), maxErrorBytes))
-	return cause
-}
-
-func awaitForeignFinalizers(p *pass) {
-	if foreign := lo.Without(p.claim.Finalizers, v1.TerminationFinalizer); len(foreign) > 0 {
-		p.flag(v1alpha1.ConditionDeletionWaiting, v1alpha1.ReasonForeignFinalizer,
-			fmt.Sprintf("only the finalizers %v are left; the controllers that added them remove them", foreign))
-	}
-}
-
-// release removes the finalizer. The status goes first, since the claim may not
-// outlive that, but a status that cannot be written does not hold the claim.
-func (f *Finalization) release(ctx context.Context, p *pass) error {
-	if err := f.bequeathNodes(ctx, p); err != nil {
+// removeFinalizer saves the status first, since the NodeClaim may not outlive its finalizer. But a status that cannot be
+// written does not hold the NodeClaim.
+func (f *Finalization) removeFinalizer(ctx context.Context, run *reconciliation) error {
+	if err := setOwnerOnUnregisteredNodes(ctx, run); err != nil {
 		return err
 	}
-	terminating := p.conditions().Get(v1.ConditionTypeInstanceTerminating)
-	awaitForeignFinalizers(p)
-	if p.note(p.save(ctx)); p.outdated || p.ended {
+	terminating := run.conditions().Get(v1.ConditionTypeInstanceTerminating)
+	reportForeignFinalizers(run)
+	if run.recordErr(run.save(ctx)); run.stopped() {
 		return nil
 	}
-	controllerutil.RemoveFinalizer(p.claim, v1.TerminationFinalizer)
-	if err := p.saveMetadata(ctx); err != nil {
-		controllerutil.AddFinalizer(p.claim, v1.TerminationFinalizer)
+	// The finalizer is part of the evidence of a launch.
+	ended := run.saved
+	controllerutil.RemoveFinalizer(run.claim, v1.TerminationFinalizer)
+	if err := run.saveMetadata(ctx); err != nil {
+		controllerutil.AddFinalizer(run.claim, v1.TerminationFinalizer)
 		return err
 	}
-	p.ended = true
-	f.attempts.forget(p.claim)
-	log.FromContext(ctx).Info("deleted nodeclaim", "provider-id", p.claim.Status.ProviderID)
+	run.ended = true
+	f.instances.ClaimEnded(ended)
+	log.FromContext(ctx).Info("deleted nodeclaim", "provider-id", run.claim.Status.ProviderID)
 	if terminating != nil {
-		f.metrics.InstanceTerminated(p.claim, f.clock.Since(terminating.LastTransitionTime.Time))
+		f.metrics.InstanceTerminated(run.claim, f.clock.Since(terminating.LastTransitionTime.Time))
 	}
-	f.metrics.ClaimTerminated(p.claim, f.clock.Since(p.claim.DeletionTimestamp.Time))
+	f.metrics.ClaimTerminated(run.claim, f.clock.Since(ended.DeletionTimestamp.Time))
 	return nil
 }
 
-// bequeathNodes makes the claim the owner of Nodes that joined and never
-// registered, so that the garbage collector removes them with it. Without a cloud
-// controller manager nothing else would.
-func (f *Finalization) bequeathNodes(ctx context.Context, p *pass) error {
-	nodes, err := p.findNodes(ctx)
+// setOwnerOnUnregisteredNodes makes the NodeClaim the owner of Nodes that joined and never registered, so that the
+// garbage collector removes them with it. Without a cloud controller manager, nothing else would.
+func setOwnerOnUnregisteredNodes(ctx context.Context, run *reconciliation) error {
+	nodes, err := run.findNodes(ctx)
 	for _, node := range nodes {
-		if err := p.editNode(ctx, node, func(n *corev1.Node) { nodeclaimutils.UpdateNodeOwnerReferences(p.claim, n) }); err != nil {
+		if err := run.editNode(ctx, node, func(n *corev1.Node) { nodeclaimutils.UpdateNodeOwnerReferences(run.claim, n) }); err != nil {
 			return err
 		}
 	}
 	return err
+}
+
+// reportProvider says on the NodeClaim that the deletion waits for the provider, and returns err.
+func (f *Finalization) reportProvider(run *reconciliation, progress instance.Termination, err error) error {
+	provider := "provider " + f.providerName()
+	switch {
+	case err != nil:
+		run.setCondition(v1alpha1.ConditionDeletionWaiting, v1alpha1.ReasonProviderError, provider+": "+text.Truncate(err.Error(), maxErrorBytes))
+		return err
+	case progress.Accepted:
+		run.setCondition(v1alpha1.ConditionDeletionWaiting, v1alpha1.ReasonInstanceTerminating, provider+" is terminating the instance")
+	default:
+		run.setCondition(v1alpha1.ConditionDeletionWaiting, v1alpha1.ReasonLaunchUnconfirmed, provider+" knows no instance, but may only be slow to show a new one")
+	}
+	run.requeueAfter(progress.RetryAfter)
+	return nil
+}
+
+func reportNodes(run *reconciliation, nodes []*corev1.Node) {
+	held := lo.Map(nodes, func(n *corev1.Node, _ int) string {
+		return fmt.Sprintf("node %s is being deleted, and has the finalizers %v", n.Name, n.Finalizers)
+	})
+	run.setCondition(v1alpha1.ConditionDeletionWaiting, v1alpha1.ReasonNodeTerminating, strings.Join(held, "; "))
+}
+
+func reportForeignFinalizers(run *reconciliation) {
+	if foreign := lo.Without(run.claim.Finalizers, v1.TerminationFinalizer); len(foreign) > 0 {
+		run.setCondition(v1alpha1.ConditionDeletionWaiting, v1alpha1.ReasonForeignFinalizer,
+			fmt.Sprintf("only the finalizers %v are left; the controllers that added them remove them", foreign))
+	}
 }

@@ -3,12 +3,15 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -19,14 +22,19 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 
 	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/event"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/metrics"
 	"github.com/slipway-sh/slipway/internal/text"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
 const (
-	// minCreateTime is what Create gets however near the launch deadline is.
-	minCreateTime      = time.Minute
-	pendingMessage     = "the provider has accepted the launch, and has no providerID for it yet"
+	// minCreateTime is the time that Create gets, however near the launch deadline is.
+	minCreateTime = time.Minute
+
+	// reasonLaunchFailed is part of Karpenter's contract.
+	reasonLaunchFailed = "LaunchFailed"
 	unconfirmedMessage = "an earlier launch may have started an instance; waiting for the provider's list to show it or rule it out"
 )
 
@@ -35,181 +43,295 @@ const (
 // Before it calls the provider's Create, it stores the annotation slipway.sh/launch-intent and Karpenter's finalizer
 // on the NodeClaim. [Finalization] removes the finalizer. If the outcome of a Create call is unknown, Launch looks for
 // the instance in the provider's List before it calls Create again, unless [WithIdempotentCreate] is set.
-type Launch struct{ *env }
+type Launch struct {
+	host      stepHost
+	clock     clock.Clock
+	recorder  events.Recorder
+	metrics   *metrics.Metrics
+	instances *instance.Tracker
+}
 
-// NewLaunch returns the Launch step as a standalone reconciler.
+// NewLaunch returns the Launch step as a standalone reconciler. Call it for deleted NodeClaims too, so that it can tell
+// a standalone [Finalization] that no Create is running.
 func NewLaunch(clk clock.Clock, kube client.Client, provider cloudprovider.CloudProvider, recorder events.Recorder, opts ...Option) *Launch {
-	return &Launch{newEnv(clk, kube, provider, recorder, opts)}
+	host := newStandaloneHost(clk, kube, provider, recorder, opts)
+	l, c := newLaunch(host), host.controller
+	c.steps, c.ownsInstances, c.afterSave = []Step{l}, true, l.storeCreateResult
+	return l
 }
 
-// Reconcile runs only this step. Otherwise it behaves like [Controller.Reconcile].
+func newLaunch(host stepHost) *Launch {
+	c := host.controller
+	return &Launch{host: host, clock: c.clock, recorder: c.recorder, metrics: c.metrics, instances: c.instances}
+}
+
+// Reconcile runs this step. A standalone step then saves its changes, like [Controller.Reconcile].
 func (l *Launch) Reconcile(ctx context.Context, nodeClaim *v1.NodeClaim) (reconcile.Result, error) {
-	return exported(l.run(ctx, nodeClaim, nil, l.advance))
+	return l.host.reconcile(ctx, nodeClaim, l)
 }
 
-func (l *Launch) advance(ctx context.Context, p *pass) error {
-	// Without the finalizer, deleting the claim would leave its instance running.
-	controllerutil.AddFinalizer(p.claim, v1.TerminationFinalizer)
-	if !p.conditions().Get(v1.ConditionTypeLaunched).IsUnknown() {
-		l.attempts.forget(p.claim)
-		delete(p.claim.Annotations, v1alpha1.LaunchIntentAnnotation)
-		p.keep(v1.ConditionTypeLaunched)
+func (*Launch) describe() (name, stage string) { return "Launch", v1.ConditionTypeLaunched }
+
+func (l *Launch) reconcile(ctx context.Context, run *reconciliation) error {
+	untouched := run.saved.Status.ProviderID == "" && !instance.MayHaveLaunched(run.saved)
+	// A fake client sets no UIDs, so what is remembered under this name is about an earlier NodeClaim.
+	if untouched && run.saved.UID == "" {
+		l.instances.Forget(run.saved)
+	}
+	if untouched && run.onHold() {
 		return nil
 	}
-	instance, err := l.obtain(ctx, p)
-	if instance == nil {
-		return err
+	// Without the finalizer, deleting the NodeClaim would leave its instance running.
+	controllerutil.AddFinalizer(run.claim, v1.TerminationFinalizer)
+	if !run.conditions().Get(v1.ConditionTypeLaunched).IsUnknown() {
+		return l.keepLaunched(ctx, run)
 	}
 
-	PopulateNodeClaimDetails(p.claim, instance)
-	p.complete(v1.ConditionTypeLaunched, p.claim.CreationTimestamp.Time)
-	p.afterSave(func() { l.attempts.forget(p.claim) })
-	// The labels are stored before the status. If they leave no trace of the
-	// launch, the intent has to stay until the status is stored too.
-	if !labelledByProvider(p.claim) {
-		if err := p.save(ctx); err != nil {
+	launched, adopted, err := l.findOrCreate(ctx, run)
+	if launched == nil {
+		return err
+	}
+	PopulateNodeClaimDetails(run.claim, launched)
+	if adopted {
+		l.completeAdopted(ctx, run)
+	}
+	run.completeStage(v1.ConditionTypeLaunched, run.lastTransition(v1.ConditionTypeLaunched))
+	run.afterSave(func() { l.instances.Forget(run.claim) })
+	// The labels are stored before the status. They can replace the intent only if they show that there was a launch, and
+	// only for a Finalization that knows from this process's memory when the launch ended.
+	if !instance.HasProviderLabels(run.claim) || l.host.standalone {
+		if err := run.save(ctx); err != nil {
 			return err
 		}
 	}
-	delete(p.claim.Annotations, v1alpha1.LaunchIntentAnnotation)
+	delete(run.claim.Annotations, v1alpha1.LaunchIntentAnnotation)
 	return nil
 }
 
-// obtain returns the claim's instance, or nil if there is none to record yet.
-func (l *Launch) obtain(ctx context.Context, p *pass) (*v1.NodeClaim, error) {
-	last := l.attempts.get(p.saved)
-	pending := last.pending() || (last.claim == nil && launchPending(p.saved))
-	switch {
-	case last.instance != nil:
-		return last.instance, nil
-	case !mayHaveLaunched(p.saved) || last.refused() || (l.idempotent && !pending):
-		return l.create(ctx, p)
+// keepLaunched tidies up after a launch that is over.
+func (l *Launch) keepLaunched(ctx context.Context, run *reconciliation) error {
+	if !observed(run.saved, v1.ConditionTypeLaunched).IsUnknown() {
+		l.instances.Forget(run.claim)
+		delete(run.claim.Annotations, v1alpha1.LaunchIntentAnnotation)
 	}
-
-	back := p.turn.aside()
-	found, err := l.search(ctx, p.saved)
-	back()
-	switch {
-	case errors.Is(err, errOutdated):
-		return nil, err
-	case err != nil:
-		return nil, errors.Join(l.wait(p, last, pending, maxBackoff), err)
-	case l.idempotent && (found.launched() || found.instance == nil):
-		// Create's reply is at least as full as List's.
-		return l.create(ctx, p)
-	case found.launched():
-		log.FromContext(ctx).Info("adopted the instance of an earlier launch", "provider-id", found.instance.Status.ProviderID)
-		return found.instance, nil
-	case pending || found.instance != nil:
-		return nil, l.wait(p, last, true, providerPoll)
-	case found.absent:
-		return l.create(ctx, p)
-	default:
-		return nil, l.wait(p, last, false, found.retry)
-	}
-}
-
-// wait says on the claim why it is not launched, and returns the last launch error.
-// With an error, the queue's backoff brings the looks before retry.
-func (l *Launch) wait(p *pass, last attempt, pending bool, retry time.Duration) error {
-	p.requeueAfter(retry)
-	reason, message := v1alpha1.ReasonLaunchUnconfirmed, unconfirmedMessage
-	switch condition := p.conditions().Get(v1.ConditionTypeLaunched); {
-	case last.err != nil && last.pending() == pending:
-		return l.report(p, last)
-	case pending && launchPending(p.claim):
-		reason, message = condition.Reason, condition.Message
-	case pending:
-		reason, message = v1alpha1.ReasonLaunchPending, pendingMessage
-	case condition.Reason != blocker.AwaitingReconciliation && condition.Reason != reason:
-		// An earlier leader got this error.
-		return fmt.Errorf("launching nodeclaim %s: %s", p.claim.Name, cmp.Or(condition.Message, condition.Reason))
-	}
-	p.conditions().SetUnknownWithReason(v1.ConditionTypeLaunched, reason, message)
-	p.requeueAfter(providerPoll)
-	return nil
-}
-
-// create stores the intent, and calls the provider only if that write went through.
-func (l *Launch) create(ctx context.Context, p *pass) (*v1.NodeClaim, error) {
-	// The intent's count would not do: it starts again once the provider's labels have replaced the intent.
-	blind := l.idempotent && mayHaveLaunched(p.saved)
-	declareIntent(p.claim, l.clock.Now())
-	if err := p.saveMetadata(ctx); err != nil {
-		p.saved.ObjectMeta.DeepCopyInto(&p.claim.ObjectMeta)
-		return nil, err
-	}
-	made := l.call(ctx, p, blind)
-	if made.err != nil && !made.pending() {
-		l.metrics.LaunchFailed(p.claim, made.reason())
-	}
-	switch {
-	case made.refused():
-		return nil, l.giveUp(ctx, p, made.err)
-	case made.err != nil:
-		if !l.idempotent {
-			p.requeueAfter(l.settlingTime)
-		}
-		return nil, l.report(p, made)
-	}
-	log.FromContext(ctx).Info("launched nodeclaim",
-		"provider-id", made.instance.Status.ProviderID,
-		"instance-type", made.instance.Labels[corev1.LabelInstanceTypeStable],
-		"zone", made.instance.Labels[corev1.LabelTopologyZone],
-		"capacity-type", made.instance.Labels[v1.CapacityTypeLabelKey])
-	return made.instance, nil
-}
-
-func (l *Launch) call(ctx context.Context, p *pass, blind bool) (made attempt) {
-	// A call that hangs would keep the claim from ever reaching its deadline. If the
-	// timeouts cannot be read, Liveness reports that.
-	limits, _ := p.limits(ctx)
-	due := p.since(v1.ConditionTypeLaunched).Add(limits.Launch)
-	ctx, cancel := context.WithCancelCause(ctx)
-	cutoff := time.AfterFunc(max(due.Sub(l.clock.Now()), minCreateTime), func() { cancel(context.DeadlineExceeded) })
-	// A provider may go on with the context to bring its Node up, as kwok's does.
-	defer cutoff.Reset(max(limits.Registration, minCreateTime))
-
-	defer p.turn.aside()()
-	// Deferred, because a call that panics may have started a machine too.
-	made = attempt{claim: p.saved.DeepCopy(), err: errors.New("the provider gave neither an instance nor an error")}
-	defer func() {
-		made.ended, made.blind = l.clock.Now(), blind
-		l.attempts.put(made)
-	}()
-	switch instance, err := l.provider.Create(ctx, p.claim.DeepCopy()); {
-	case err != nil:
-		made.err = err
-	case instance != nil && instance.Status.ProviderID == "":
-		made.err = cloudprovider.NewCreateError(errors.New(pendingMessage), v1alpha1.ReasonLaunchPending, pendingMessage)
-	case instance != nil:
-		made.instance, made.err = instance.DeepCopy(), nil
-	}
-	return made
-}
-
-// report puts a failed attempt on the claim, and returns its error unless it is only pending.
-func (l *Launch) report(p *pass, made attempt) error {
-	message := text.Truncate(made.err.Error(), maxErrorBytes)
-	if typed, ok := errors.AsType[*cloudprovider.CreateError](made.err); ok {
-		message = text.Truncate(typed.ConditionMessage, maxMessageBytes)
-	}
-	p.conditions().SetUnknownWithReason(v1.ConditionTypeLaunched, made.reason(), message)
-	if made.pending() {
-		p.requeueAfter(providerPoll)
+	run.keepCondition(v1.ConditionTypeLaunched)
+	if !isTrue(run.claim, v1alpha1.ConditionDetailsMissing) {
 		return nil
 	}
-	return fmt.Errorf("launching nodeclaim %s: %w", p.claim.Name, made.err)
+	nodes, err := run.findNodes(ctx)
+	if len(nodes) == 1 {
+		instance.FillFromNode(run.claim, nodes[0])
+	}
+	l.reportMissingDetails(ctx, run)
+	return err
 }
 
-// giveUp deletes a claim that cannot succeed as it is, so that the scheduler can choose again.
-func (l *Launch) giveUp(ctx context.Context, p *pass, cause error) error {
-	reason, event := "nodeclass_not_ready", NodeClassNotReadyEvent(p.saved, cause)
-	if cloudprovider.IsInsufficientCapacityError(cause) {
-		reason, event = "insufficient_capacity", InsufficientCapacityErrorEvent(p.saved, cause)
+// findOrCreate returns the NodeClaim's instance, or nil if there is none to record yet. adopted says that the description
+// does not come from Create.
+func (l *Launch) findOrCreate(ctx context.Context, run *reconciliation) (_ *v1.NodeClaim, adopted bool, err error) {
+	last, err := l.instances.LastAttempt(ctx, run.saved)
+	if err != nil || last.Instance != nil {
+		return last.Instance, false, err
 	}
-	l.recorder.Publish(event)
-	return p.deleteClaim(ctx, reason, cause.Error())
+	if recorded, err := l.recordedInstance(ctx, run, last); recorded != nil || err != nil {
+		return recorded, true, err
+	}
+	idempotent := l.instances.IdempotentCreate
+	pending := last.Outcome == instance.Pending || (last.Outcome == "" && instance.IsPending(run.saved))
+	if !instance.MayHaveLaunched(run.saved) || last.Refused() || (idempotent && !pending) {
+		created, err := l.create(ctx, run, last)
+		return created, false, err
+	}
+
+	switch found, err := l.instances.Search(ctx, run.saved); {
+	case err != nil:
+		return nil, false, errors.Join(l.reportWait(run, last, pending, maxBackoff), err)
+	// An idempotent Create describes the instance at least as fully as List does.
+	case idempotent && (found.Launched() || found.Instance == nil) && !run.onHold(), found.Absent && !pending:
+		created, err := l.create(ctx, run, last)
+		return created, false, err
+	case found.Launched():
+		if found.HasDuplicates {
+			instance.MarkRepeated(run.claim, l.clock.Now())
+		}
+		return found.Instance, true, nil
+	case pending || found.Instance != nil:
+		return nil, false, l.reportWait(run, last, true, instance.PollInterval)
+	default:
+		return nil, false, l.reportWait(run, last, false, found.RetryAfter)
+	}
+}
+
+// recordedInstance returns the instance of a NodeClaim that is not Launched but has a providerID, in its status or in its
+// intent. A providerID in the status counts only if the instance is known to exist.
+func (l *Launch) recordedInstance(ctx context.Context, run *reconciliation, last instance.Attempt) (*v1.NodeClaim, error) {
+	recorded := run.saved.DeepCopy()
+	recorded.Status.ProviderID = cmp.Or(last.ProviderID, recorded.Status.ProviderID)
+	switch {
+	case recorded.Status.ProviderID == "":
+		return nil, nil
+	case last.ProviderID != "" || isTrue(run.saved, v1.ConditionTypeRegistered):
+		return recorded, nil
+	}
+	if existing, err := l.instances.Get(ctx, recorded.Status.ProviderID); existing == nil {
+		return nil, err
+	}
+	return recorded, nil
+}
+
+// create stores the intent, and calls the provider only if that write succeeded.
+func (l *Launch) create(ctx context.Context, run *reconciliation, last instance.Attempt) (*v1.NodeClaim, error) {
+	now := l.clock.Now()
+	if run.onHold() {
+		return nil, nil
+	}
+	if now.Before(last.RetryAt) {
+		run.requeueAfter(last.RetryAt.Sub(now))
+		return nil, l.reportFailure(run, last)
+	}
+	// A call that hangs would keep the NodeClaim from reaching its deadline. If the timeouts cannot be read, Liveness reports that.
+	timeouts, _ := run.timeouts(ctx)
+	options := instance.CreateOptions{
+		Deadline: lo.Latest(run.lastTransition(v1.ConditionTypeLaunched).Add(timeouts.Launch), now.Add(minCreateTime)),
+		Linger:   max(timeouts.Registration, minCreateTime),
+		// The intent's count of attempts would not do: it starts again once the provider's labels have replaced the intent.
+		SkippedLookup: l.instances.IdempotentCreate && instance.MayHaveLaunched(run.saved),
+	}
+	if !l.instances.IdempotentCreate && instance.MayHaveLaunched(run.saved) && !last.Refused() {
+		instance.MarkRepeated(run.claim, now)
+	}
+	instance.DeclareIntent(run.claim, now, lo.Ternary(l.host.standalone, options.Deadline, time.Time{}))
+	if err := run.saveMetadata(ctx); err != nil {
+		run.saved.ObjectMeta.DeepCopyInto(&run.claim.ObjectMeta)
+		return nil, err
+	}
+
+	attempt, err := l.instances.Create(ctx, run.claim, options)
+	if attempt.Err != nil && attempt.Outcome != instance.Pending {
+		l.metrics.LaunchFailed(run.claim, failureReason(attempt))
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case attempt.Refused():
+		return nil, l.giveUp(ctx, run, attempt)
+	case attempt.Err != nil:
+		if !l.instances.IdempotentCreate {
+			run.requeueAfter(l.instances.SettlingTime)
+		}
+		return nil, l.reportFailure(run, attempt)
+	}
+	log.FromContext(ctx).Info("launched nodeclaim",
+		"provider-id", attempt.ProviderID,
+		"instance-type", attempt.Instance.Labels[corev1.LabelInstanceTypeStable],
+		"zone", attempt.Instance.Labels[corev1.LabelTopologyZone],
+		"capacity-type", attempt.Instance.Labels[v1.CapacityTypeLabelKey])
+	return attempt.Instance, nil
+}
+
+// giveUp deletes a NodeClaim that cannot succeed as it is, so that the scheduler can choose again.
+func (l *Launch) giveUp(ctx context.Context, run *reconciliation, refused instance.Attempt) error {
+	reason, warning := "nodeclass_not_ready", NodeClassNotReadyEvent(run.saved, refused.Err)
+	if refused.Outcome == instance.NoCapacity {
+		reason, warning = "insufficient_capacity", InsufficientCapacityErrorEvent(run.saved, refused.Err)
+	}
+	l.recorder.Publish(warning)
+	return run.deleteClaim(ctx, reason, refused.Err.Error())
+}
+
+// reportWait says on the NodeClaim why it is not launched, and returns the last launch error. With an error, the queue's
+// backoff brings the next search sooner than retryAfter.
+func (l *Launch) reportWait(run *reconciliation, last instance.Attempt, pending bool, retryAfter time.Duration) error {
+	run.requeueAfter(retryAfter)
+	reason, message := v1alpha1.ReasonLaunchUnconfirmed, unconfirmedMessage
+	switch condition := run.conditions().Get(v1.ConditionTypeLaunched); {
+	case run.onHold() && !pending:
+		return nil
+	case last.Err != nil && (last.Outcome == instance.Pending) == pending:
+		return l.reportFailure(run, last)
+	case pending && instance.IsPending(run.claim):
+		reason, message = condition.Reason, condition.Message
+	case pending:
+		reason, message = v1alpha1.ReasonLaunchPending, instance.PendingMessage
+	case condition.Reason != blocker.AwaitingReconciliation && condition.Reason != reason:
+		// An earlier leader got this error.
+		return fmt.Errorf("launching nodeclaim %s: %s", run.claim.Name, cmp.Or(condition.Message, condition.Reason))
+	}
+	run.conditions().SetUnknownWithReason(v1.ConditionTypeLaunched, reason, message)
+	run.requeueAfter(instance.PollInterval)
+	return nil
+}
+
+// reportFailure puts a failed attempt on the NodeClaim, and returns its error unless the launch is only pending.
+func (l *Launch) reportFailure(run *reconciliation, failed instance.Attempt) error {
+	message := text.Truncate(failed.Err.Error(), maxErrorBytes)
+	if typed, ok := errors.AsType[*cloudprovider.CreateError](failed.Err); ok {
+		message = text.Truncate(typed.ConditionMessage, maxMessageBytes)
+	}
+	run.conditions().SetUnknownWithReason(v1.ConditionTypeLaunched, failureReason(failed), message)
+	if failed.Outcome == instance.Pending {
+		run.requeueAfter(instance.PollInterval)
+		return nil
+	}
+	return fmt.Errorf("launching nodeclaim %s: %w", run.claim.Name, failed.Err)
+}
+
+func failureReason(failed instance.Attempt) string {
+	switch typed, ok := errors.AsType[*cloudprovider.CreateError](failed.Err); {
+	case failed.Outcome == instance.NoCapacity:
+		return events.InsufficientCapacityError
+	case failed.Outcome == instance.ClassNotReady:
+		return events.NodeClassNotReady
+	case ok:
+		return validReason(typed.ConditionReason, reasonLaunchFailed)
+	default:
+		return reasonLaunchFailed
+	}
+}
+
+// completeAdopted gives the NodeClaim what Create would have given it, as far as that can be known.
+func (l *Launch) completeAdopted(ctx context.Context, run *reconciliation) {
+	// Without its NodePool, the NodeClaim only gets fewer details.
+	pool, _ := run.findPool(ctx)
+	l.instances.FillFromProvider(ctx, run.claim, pool)
+	l.reportMissingDetails(ctx, run)
+	run.afterSave(func() {
+		log.FromContext(ctx).Info("adopted the instance of an earlier launch", "provider-id", run.claim.Status.ProviderID)
+		l.recorder.Publish(event.Warning(run.saved, v1alpha1.ReasonInstanceAdopted, "adopted instance "+run.claim.Status.ProviderID+
+			" after the reply to its launch was lost; the nodeclaim lacks any label or annotation that the provider returns only from Create, such as a hash for drift"))
+	})
+}
+
+func (l *Launch) reportMissingDetails(ctx context.Context, run *reconciliation) {
+	missing := l.instances.FillFromClass(ctx, run.claim)
+	if len(missing) == 0 {
+		run.clearCondition(v1alpha1.ConditionDetailsMissing)
+		return
+	}
+	run.setCondition(v1alpha1.ConditionDetailsMissing, v1alpha1.ReasonInstanceAdopted, "the instance was adopted, and the nodeclaim lacks: "+
+		strings.Join(missing, ", ")+". Karpenter may misjudge its capacity, price or drift; delete the nodeclaim if this lasts after its node has joined")
+}
+
+// storeCreateResult tells a Finalization that shares no memory with this step how the last Create ended. It must succeed
+// even if the NodeClaim was deleted during the call, so it is conditional on the intent and not on the resourceVersion.
+func (l *Launch) storeCreateResult(ctx context.Context, run *reconciliation) error {
+	withResult := l.instances.IntentWithResult(run.saved)
+	if withResult == "" {
+		if run.isDeleted() {
+			l.instances.Forget(run.saved)
+		}
+		return nil
+	}
+	path := "/metadata/annotations/" + strings.ReplaceAll(v1alpha1.LaunchIntentAnnotation, "/", "~1")
+	patch := lo.Must(json.Marshal([]map[string]string{
+		{"op": "test", "path": path, "value": run.saved.Annotations[v1alpha1.LaunchIntentAnnotation]},
+		{"op": "replace", "path": path, "value": withResult},
+	}))
+	if err := run.patchClaim(ctx, client.RawPatch(types.JSONPatchType, patch)); err != nil {
+		return err
+	}
+	l.instances.ResultStored(run.saved)
+	return nil
 }
 
 // PopulateNodeClaimDetails copies the providerID, image ID, capacity, allocatable resources, labels and annotations
@@ -218,10 +340,5 @@ func (l *Launch) giveUp(ctx context.Context, p *pass, cause error) error {
 // If both have the same label, nodeClaim's value is kept, because a user chose it. If both have the same annotation,
 // the provider's value is used.
 func PopulateNodeClaimDetails(nodeClaim, retrieved *v1.NodeClaim) *v1.NodeClaim {
-	from, to := retrieved.Status, &nodeClaim.Status
-	to.ProviderID, to.ImageID = from.ProviderID, from.ImageID
-	to.Capacity, to.Allocatable = from.Capacity.DeepCopy(), from.Allocatable.DeepCopy()
-	nodeClaim.SetLabels(lo.Assign(retrieved.GetLabels(), nodeClaim.GetLabels()))
-	nodeClaim.SetAnnotations(lo.Assign(nodeClaim.GetAnnotations(), retrieved.GetAnnotations()))
-	return nodeClaim
+	return instance.Populate(nodeClaim, retrieved)
 }

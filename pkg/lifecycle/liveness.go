@@ -3,10 +3,8 @@ package lifecycle
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/samber/lo"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -17,14 +15,17 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/event"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/poolhealth"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
 const (
-	// minBootTime is the least that an instance is given before the provider is asked about it.
+	// minBootTime is the least time that an instance gets before the provider is asked whether it is still running.
 	minBootTime = time.Minute
-	// bootPoll is how often it is asked after that.
-	bootPoll = 30 * time.Second
+	// bootPollInterval is how often the provider is asked after that, and how long it may take to answer.
+	bootPollInterval = 30 * time.Second
 )
 
 // Liveness is the step that deletes a failed NodeClaim, so that the scheduler can replace it. A NodeClaim has failed
@@ -33,125 +34,128 @@ const (
 //
 // Deleting a NodeClaim whose Node has registered is rate-limited across the cluster. A deletion for the initialization
 // timeout must also pass the NodePool's circuit breaker, which opens when replacement nodes get stuck too.
-type Liveness struct{ *env }
+//
+// Wherever [WithSteps] puts it, Liveness decides only after the three stages have run.
+type Liveness struct {
+	host       stepHost
+	clock      clock.Clock
+	recorder   events.Recorder
+	instances  *instance.Tracker
+	poolHealth *poolhealth.Tracker
+	stuck      *stuckNodes
+}
 
 // NewLiveness returns the Liveness step as a standalone reconciler.
 func NewLiveness(clk clock.Clock, kube client.Client, provider cloudprovider.CloudProvider, recorder events.Recorder, opts ...Option) *Liveness {
-	return &Liveness{newEnv(clk, kube, provider, recorder, opts)}
+	host := newStandaloneHost(clk, kube, provider, recorder, opts)
+	l := newLiveness(host)
+	host.controller.steps = []Step{l}
+	return l
 }
 
-// Reconcile runs only this step. Otherwise it behaves like [Controller.Reconcile].
+func newLiveness(host stepHost) *Liveness {
+	c := host.controller
+	return &Liveness{host: host, clock: c.clock, recorder: c.recorder, instances: c.instances, poolHealth: c.poolHealth, stuck: newStuckNodes(c)}
+}
+
+// Reconcile runs this step. A standalone step then saves its changes, like [Controller.Reconcile].
 func (l *Liveness) Reconcile(ctx context.Context, nodeClaim *v1.NodeClaim) (reconcile.Result, error) {
-	return exported(l.run(ctx, nodeClaim, nil, l.advance))
+	return l.host.reconcile(ctx, nodeClaim, l)
 }
 
-func (l *Liveness) advance(ctx context.Context, p *pass) error {
-	p.reportWait()
-	limits, err := p.limits(ctx)
+func (*Liveness) describe() (name, stage string) { return "Liveness", "" }
+
+func (l *Liveness) reconcile(ctx context.Context, run *reconciliation) error {
+	// After an outage of the controller, a NodeClaim can be past its deadline and still pass the stage in this reconcile.
+	if run.postponeUntilStagesRan(l) {
+		return nil
+	}
+	l.stuck.report(run)
+	timeouts, err := run.timeouts(ctx)
 	if err != nil {
 		return err
 	}
-	p.note(p.reviewBreaker(ctx))
-	switch {
-	case !p.conditions().IsTrue(v1.ConditionTypeLaunched) && !p.conditions().IsTrue(v1.ConditionTypeRegistered):
-		if p.overdue(deadline.Start(p.claim, v1.ConditionTypeLaunched), limits.Launch) {
-			return l.fail(ctx, p, v1.ConditionTypeLaunched, "launch_timeout")
+	run.recordErr(l.stuck.reviewBreaker(ctx, run))
+	switch conditions := run.conditions(); {
+	case conditions.IsTrue(v1.ConditionTypeRegistered):
+		if err := l.enforceRejoinDeadline(ctx, run, timeouts.Rejoin); err != nil || run.stopped() {
+			return err
 		}
-		return nil
-	case !p.conditions().IsTrue(v1.ConditionTypeRegistered):
-		return l.awaitRegistration(ctx, p, limits)
+		return l.stuck.enforceInitializationDeadline(ctx, run, timeouts.Initialization)
+	case conditions.IsTrue(v1.ConditionTypeLaunched):
+		return l.enforceRegistrationDeadline(ctx, run, timeouts.Registration)
+	case run.isPast(deadline.Start(run.claim, v1.ConditionTypeLaunched), timeouts.Launch):
+		return l.deleteUnregistered(ctx, run, v1.ConditionTypeLaunched, "launch_timeout")
 	}
-	if err := l.awaitRejoin(ctx, p, limits); err != nil || p.ended {
-		return err
-	}
-	return p.enforceInitialization(ctx, limits)
-}
-
-// since returns the time of the latest transition among the conditions.
-func (p *pass) since(conditionTypes ...string) time.Time {
-	return lo.Latest(lo.Map(conditionTypes, func(conditionType string, _ int) time.Time {
-		return p.conditions().Get(conditionType).LastTransitionTime.Time
-	})...)
-}
-
-// overdue reports whether the limit has run out, and if not asks for a pass when it will.
-func (p *pass) overdue(start time.Time, limit time.Duration) bool {
-	if limit == 0 {
-		return false
-	}
-	left := start.Add(limit).Sub(p.clock.Now())
-	if left > 0 {
-		p.requeueAfter(left)
-	}
-	return left <= 0
-}
-
-func (l *Liveness) awaitRegistration(ctx context.Context, p *pass, limits deadline.Limits) error {
-	if p.overdue(deadline.Start(p.claim, v1.ConditionTypeRegistered), limits.Registration) {
-		return l.fail(ctx, p, v1.ConditionTypeRegistered, "registration_timeout")
-	}
-	if nodes, err := p.findNodes(ctx); err != nil || len(nodes) > 0 || !l.instanceLost(ctx, p) {
-		return err
-	}
-	message := "instance " + p.claim.Status.ProviderID + " ended before its node joined"
-	p.conditions().SetUnknownWithReason(v1.ConditionTypeRegistered, v1alpha1.ReasonInstanceLost, message)
-	l.recorder.Publish(warning(p.saved, v1alpha1.ReasonInstanceLost, message))
-	return l.fail(ctx, p, v1.ConditionTypeRegistered, "instance_lost")
-}
-
-// instanceLost needs both List and Get to deny the instance, well after its
-// launch. List goes first because one call serves every claim.
-func (l *Liveness) instanceLost(ctx context.Context, p *pass) bool {
-	id, launched, grace := p.claim.Status.ProviderID, p.since(v1.ConditionTypeLaunched), max(2*l.settlingTime, minBootTime)
-	if id == "" || !p.overdue(launched, grace) {
-		return false
-	}
-	p.requeueAfter(bootPoll)
-	defer p.turn.aside()()
-	alive := func(instance *v1.NodeClaim) bool {
-		return instance != nil && instance.Status.ProviderID == id && instance.DeletionTimestamp.IsZero()
-	}
-	listed, err := l.inventory.look(ctx, bootPoll)
-	if err == nil && (listed.begun.Before(launched.Add(grace)) || slices.ContainsFunc(listed.instances, alive)) {
-		return false
-	}
-	var instance *v1.NodeClaim
-	if err == nil {
-		instance, err = l.provider.Get(ctx, id)
-	}
-	// The registration deadline still holds, so a provider that does not answer fails nothing.
-	if cloudprovider.IgnoreNodeClaimNotFoundError(err) != nil {
-		log.FromContext(ctx).Info("cannot tell whether the instance still runs", "provider-id", id, "err", err.Error())
-		return false
-	}
-	return err != nil || (instance != nil && !instance.DeletionTimestamp.IsZero())
-}
-
-// fail deletes a claim that never registered, and counts that against its pool.
-func (l *Liveness) fail(ctx context.Context, p *pass, awaited, reason string) error {
-	condition := p.conditions().Get(awaited)
-	if deleted, err := p.saveAndDelete(ctx, reason, condition.Message); !deleted {
-		return err
-	}
-	l.pools.failed(p.claim, condition)
 	return nil
 }
 
-// awaitRejoin watches over a registered claim whose Node was removed by force.
-// Its instance would otherwise run, and cost, with nothing able to use it.
-func (l *Liveness) awaitRejoin(ctx context.Context, p *pass, limits deadline.Limits) error {
-	nodes, err := p.findNodes(ctx)
+func (l *Liveness) enforceRegistrationDeadline(ctx context.Context, run *reconciliation, timeout time.Duration) error {
+	start := deadline.Start(run.claim, v1.ConditionTypeRegistered)
+	if !run.isPast(start, timeout) {
+		nodes, err := run.findNodes(ctx)
+		if err != nil || len(nodes) > 0 {
+			return err
+		}
+		if l.instanceHasEnded(ctx, run, start.Add(timeout)) {
+			message := "instance " + run.claim.Status.ProviderID + " ended before its node joined"
+			run.conditions().SetUnknownWithReason(v1.ConditionTypeRegistered, v1alpha1.ReasonInstanceLost, message)
+			l.recorder.Publish(event.Warning(run.saved, v1alpha1.ReasonInstanceLost, message))
+			return l.deleteUnregistered(ctx, run, v1.ConditionTypeRegistered, "instance_lost")
+		}
+		// Asking the provider may have taken until the deadline. The next reconcile first looks for the Node again.
+		if run.isPast(start, timeout) {
+			run.requeueAfter(staleRetry)
+		}
+		return nil
+	}
+	return l.deleteUnregistered(ctx, run, v1.ConditionTypeRegistered, "registration_timeout")
+}
+
+// instanceHasEnded asks the provider, well after the launch. It waits for the answer no longer than until registrationDue.
+func (l *Liveness) instanceHasEnded(ctx context.Context, run *reconciliation, registrationDue time.Time) bool {
+	id, launched := run.claim.Status.ProviderID, run.lastTransition(v1.ConditionTypeLaunched)
+	grace := max(2*l.instances.SettlingTime, minBootTime)
+	if id == "" || !run.isPast(launched, grace) {
+		return false
+	}
+	run.requeueAfter(bootPollInterval)
+	ctx, cancel := context.WithTimeout(ctx, min(registrationDue.Sub(l.clock.Now()), bootPollInterval))
+	defer cancel()
+	ended, err := l.instances.HasEnded(ctx, id, launched.Add(grace), bootPollInterval)
+	// The registration deadline still holds, so a provider that does not answer fails nothing.
+	if err != nil {
+		log.FromContext(ctx).Info("cannot tell whether the instance still runs", "provider-id", id, "err", err.Error())
+	}
+	return ended
+}
+
+// deleteUnregistered deletes a NodeClaim that never registered, and counts that against its NodePool.
+func (l *Liveness) deleteUnregistered(ctx context.Context, run *reconciliation, awaited, reason string) error {
+	condition := run.conditions().Get(awaited)
+	if deleted, err := run.saveAndDelete(ctx, reason, condition.Message); !deleted {
+		return err
+	}
+	l.poolHealth.Failed(run.claim, condition)
+	return nil
+}
+
+// enforceRejoinDeadline handles a registered NodeClaim whose Node was removed by force. Its instance would otherwise
+// keep costing money, with nothing able to use it.
+func (l *Liveness) enforceRejoinDeadline(ctx context.Context, run *reconciliation, timeout time.Duration) error {
+	nodes, err := run.findNodes(ctx)
 	if err != nil {
 		return err
 	}
-	if len(nodes) > 0 || p.claim.Status.ProviderID == "" {
-		return p.conditions().Clear(v1alpha1.ConditionNodeMissing)
-	}
-	message := fmt.Sprintf("node %s is gone, and no other has providerID %s; restarting the kubelet makes it join again",
-		p.claim.Status.NodeName, p.claim.Status.ProviderID)
-	p.flag(v1alpha1.ConditionNodeMissing, blocker.NodeNotFound, message)
-	if !p.overdue(deadline.Start(p.claim, v1alpha1.ConditionNodeMissing), limits.Rejoin) {
+	if len(nodes) > 0 || run.claim.Status.ProviderID == "" {
+		run.clearCondition(v1alpha1.ConditionNodeMissing)
 		return nil
 	}
-	return p.replace(ctx, "node_missing", message)
+	message := fmt.Sprintf("node %s is gone, and no other has providerID %s; restarting the kubelet makes it join again",
+		run.claim.Status.NodeName, run.claim.Status.ProviderID)
+	run.setCondition(v1alpha1.ConditionNodeMissing, blocker.NodeNotFound, message)
+	if !run.isPast(deadline.Start(run.claim, v1alpha1.ConditionNodeMissing), timeout) {
+		return nil
+	}
+	return l.stuck.replace(ctx, run, "node_missing", message)
 }

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/state/nodepoolhealth"
 
 	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
 )
 
 // Timeouts holds the timeouts that [Liveness] enforces. A zero field keeps its default. A negative field makes
@@ -29,15 +31,50 @@ type Timeouts struct {
 type Option func(*config)
 
 type config struct {
-	timeouts Timeouts
-	health   *nodepoolhealth.State
-	hooks    []cloudprovider.NodeLifecycleHook
-	checks   []InitializationCheck
-
-	settlingTime    time.Duration
-	idempotent      bool
-	matcher         InstanceMatcher
+	timeouts        Timeouts
+	health          *nodepoolhealth.State
+	instances       instance.Config
 	strictResources bool
+
+	// chooseSteps is the function from WithSteps, and stepsOptions counts how often that option was given.
+	chooseSteps   func(Steps) []Step
+	stepsOptions  int
+	deletionSteps []Step
+	hooks         []cloudprovider.NodeLifecycleHook
+	checks        []InitializationCheck
+	stepTimeout   time.Duration
+}
+
+// WithSteps chooses the steps that a [Controller] runs on a NodeClaim that is not being deleted. The function gets the
+// built-in steps, and returns the list to run. It can insert steps, and wrap, replace or leave out built-in ones.
+//
+// Launch, Registration and Initialization must stay in that order, and no built-in step may be listed twice. Otherwise
+// Register and Reconcile return an error that names the steps. The option may be given only once.
+func WithSteps(choose func(builtin Steps) []Step) Option {
+	return func(c *config) {
+		c.chooseSteps = choose
+		c.stepsOptions++
+	}
+}
+
+// WithDeletionSteps adds steps that run on a deleted NodeClaim, after its Node is drained and before its instance is
+// terminated. They also run for a NodeClaim that has no Node or no instance.
+//
+// The instance keeps running until all of them pass in the same reconcile. A step passes by returning no error and no
+// RequeueAfter. There is no deadline, but the annotation slipway.sh/skip-deletion-steps=true ends the wait.
+//
+// Karpenter's node termination waits for the steps only if package karpenter has set it up.
+func WithDeletionSteps(steps ...Step) Option {
+	return func(c *config) { c.deletionSteps = append(c.deletionSteps, steps...) }
+}
+
+// WithStepTimeout sets how long one call of a custom step, a registration hook or an initialization check may take. The
+// default is 30 seconds of real time. The time that a step spends in a built-in step that it wraps does not count.
+//
+// After the timeout, the call's context is cancelled and the call counts as failed. It is not repeated for that NodeClaim
+// until it has returned.
+func WithStepTimeout(d time.Duration) Option {
+	return func(c *config) { c.stepTimeout = d }
 }
 
 // WithTimeouts sets the launch, registration and initialization timeouts.
@@ -80,14 +117,14 @@ func WithStrictResources() Option {
 // After a Create call with an unknown outcome, the NodeClaim waits until the instance is listed, or else for this
 // long before Create is retried. Karpenter's scheduler is blocked during that wait.
 func WithSettlingTime(d time.Duration) Option {
-	return func(c *config) { c.settlingTime = d }
+	return func(c *config) { c.instances.SettlingTime = d }
 }
 
 // WithIdempotentCreate declares that a repeated Create call for a NodeClaim returns the instance from the first call.
 // A launch is then retried without waiting for the settling time. If the provider's Create is not idempotent, this
 // option causes duplicate instances.
 func WithIdempotentCreate() Option {
-	return func(c *config) { c.idempotent = true }
+	return func(c *config) { c.instances.IdempotentCreate = true }
 }
 
 // InstanceMatcher reports whether an instance from the provider's List was launched for the NodeClaim. It must not
@@ -95,16 +132,29 @@ func WithIdempotentCreate() Option {
 type InstanceMatcher func(claim, instance *v1.NodeClaim) bool
 
 // WithInstanceMatcher adds a way to recognize a NodeClaim's instance. Use it if the instances from the provider's List
-// do not carry the NodeClaim's UID, name or annotations.
+// do not carry the NodeClaim's UID, its name, its annotations, or its name in the label karpenter.sh/nodeclaim.
 func WithInstanceMatcher(matcher InstanceMatcher) Option {
-	return func(c *config) { c.matcher = matcher }
+	return func(c *config) { c.instances.Matcher = matcher }
+}
+
+// Extensions lists the custom code in a list of options that other controllers must take into account.
+type Extensions struct {
+	RegistrationHooks []cloudprovider.NodeLifecycleHook
+	DeletionSteps     []Step
+}
+
+// ExtensionsOf returns the hooks and deletion steps that the options add.
+func ExtensionsOf(opts ...Option) Extensions {
+	c := newConfig(opts)
+	return Extensions{RegistrationHooks: c.hooks, DeletionSteps: c.deletionSteps}
 }
 
 func newConfig(opts []Option) config {
 	c := config{
-		timeouts:     Timeouts{Launch: deadline.DefaultLaunch, Registration: deadline.DefaultRegistration},
-		health:       nodepoolhealth.NewState(),
-		settlingTime: 30 * time.Second,
+		timeouts:    Timeouts{Launch: deadline.DefaultLaunch, Registration: deadline.DefaultRegistration},
+		health:      nodepoolhealth.NewState(),
+		instances:   instance.Config{SettlingTime: 30 * time.Second},
+		stepTimeout: 30 * time.Second,
 	}
 	for _, opt := range opts {
 		opt(&c)
@@ -112,13 +162,24 @@ func newConfig(opts []Option) config {
 	return c
 }
 
-// validate refuses a negative timeout, which would delete every new claim at once.
 func (c config) validate() error {
-	if t := c.timeouts; min(t.Launch, t.Registration, t.Initialization) < 0 {
+	switch t := c.timeouts; {
+	// A negative timeout would delete every new NodeClaim at once.
+	case min(t.Launch, t.Registration, t.Initialization) < 0:
 		return fmt.Errorf("lifecycle timeouts %+v: none may be negative; zero keeps the default", t)
+	case c.instances.SettlingTime < 0:
+		return fmt.Errorf("lifecycle settling time %s may not be negative", c.instances.SettlingTime)
+	case c.stepTimeout <= 0:
+		return fmt.Errorf("lifecycle.WithStepTimeout: %s is not a positive duration", c.stepTimeout)
+	case c.stepsOptions > 1:
+		return errors.New("lifecycle.WithSteps is given more than once; return all steps from one function")
+	case c.stepsOptions == 1 && c.chooseSteps == nil:
+		return errors.New("lifecycle.WithSteps: the function is nil")
 	}
-	if c.settlingTime < 0 {
-		return fmt.Errorf("lifecycle settling time %s may not be negative", c.settlingTime)
+	for position, step := range c.deletionSteps {
+		if err := checkCustomStep(step); err != nil {
+			return fmt.Errorf("lifecycle.WithDeletionSteps: step %d %w", position+1, err)
+		}
 	}
 	return nil
 }

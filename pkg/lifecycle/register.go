@@ -8,7 +8,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -22,7 +21,9 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
 	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/poollimit"
 )
 
 const (
@@ -30,89 +31,93 @@ const (
 	maxBackoff = time.Minute
 )
 
-// register runs the steps on a manager, with the arguments of run.
-func (e *env) register(ctx context.Context, mgr manager.Manager, deleted step, live ...step) error {
-	if e.invalid != nil {
-		return e.invalid
+// Register adds the controller to the manager, along with any cache indexes that it needs and that do not exist yet.
+// If ctx carries Karpenter's options with dynamic resource allocation (DRA) enabled, it also watches ResourceSlices.
+//
+// The manager's scheme must include Karpenter's kinds, as the default scheme does. With more than one replica, the
+// manager must use leader election.
+func (c *Controller) Register(ctx context.Context, mgr manager.Manager) error {
+	if c.invalid != nil {
+		return c.invalid
 	}
 	ctx = karpenterctx.Ensure(ctx)
 	indexes := []index.Index{index.NodeByProviderID(), index.ClaimByProviderID()}
-	if e.timeouts.Initialization > 0 {
+	if c.config.timeouts.Initialization > 0 {
 		indexes = append(indexes, index.PodByNode())
 	}
 	if err := index.Ensure(ctx, mgr.GetFieldIndexer(), indexes...); err != nil {
 		return err
 	}
 
-	retries := &backoff{TypedRateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minBackoff, maxBackoff), lanes: &e.lanes}
-	b := builder.ControllerManagedBy(mgr).Named(e.name).WithOptions(controller.Options{
-		MaxConcurrentReconciles: workers, RateLimiter: retries, NewQueue: newWarmQueue(mgr.GetLogger()),
+	retries := newBackoff(&c.limiter)
+	b := builder.ControllerManagedBy(mgr).Named(c.name).WithOptions(controller.Options{
+		MaxConcurrentReconciles: poollimit.Workers, RateLimiter: retries,
 	})
 	b.WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
-		e.lanes.wake = func(name string) { q.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}) }
+		c.limiter.Enqueue = func(name string) { q.Add(requestFor(name)) }
 		return nil
 	}))
-	if err := e.addWatches(ctx, b, mgr); err != nil {
+	if err := c.addWatches(ctx, b, mgr); err != nil {
 		return err
 	}
-	// A plain manager does not pass ctx on to reconciles, so its options are carried over.
-	registered := options.FromContext(ctx)
+	// A plain manager does not pass ctx on to reconciles, so Karpenter's options are carried over.
+	karpenterOptions := options.FromContext(ctx)
 	return b.Complete(reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-		wait, err := e.serve(karpenterctx.EnsureWith(ctx, registered), mgr.GetClient(), req.Name, deleted, live)
-		if err != nil && wait > 0 {
-			retries.caps.Store(req, wait)
+		result, err := c.reconcileByName(karpenterctx.EnsureWith(ctx, karpenterOptions), mgr.GetClient(), req.Name)
+		if retry, ok := errors.AsType[retryError](err); ok && retry.within > 0 {
+			retries.caps.Store(req, retry.within)
 		}
-		return exported(wait, err)
+		return result, err
 	}))
 }
 
-// serve reconciles whichever claim has the name, and cleans up after any that had it.
-func (e *env) serve(ctx context.Context, cached client.Reader, name string, deleted step, live []step) (wait time.Duration, err error) {
-	// The cache's own copy will do until it is the claim's turn. A name that no claim has needs a turn too, or it could not give one back.
+func requestFor(name string) reconcile.Request {
+	return reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}
+}
+
+// reconcileByName calls Reconcile once the NodeClaim has a slot in its NodePool. If no NodeClaim has the name, it cleans
+// up after those that had it.
+func (c *Controller) reconcileByName(ctx context.Context, cached client.Reader, name string) (reconcile.Result, error) {
+	// The cache's own copy is enough to queue by. A name without a NodeClaim needs a slot too, or it could not return one
+	// that it was granted.
 	claim := &v1.NodeClaim{}
-	err = cached.Get(ctx, client.ObjectKey{Name: name}, claim, client.UnsafeDisableDeepCopy)
-	t, come := e.lanes.book(name, claim.Labels[v1.NodePoolLabelKey], err == nil && isFresh(claim))
-	if !come {
-		return 0, nil
+	err := cached.Get(ctx, client.ObjectKey{Name: name}, claim, client.UnsafeDisableDeepCopy)
+	slot, granted := c.limiter.TryAcquire(name, claim.Labels[v1.NodePoolLabelKey], err == nil && isNew(claim))
+	if !granted {
+		return reconcile.Result{}, nil
 	}
-	defer t.end()
+	defer slot.Done()
 
-	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("NodeClaim", klog.KRef("", name)))
-	var uid *types.UID
+	ctx = log.IntoContext(poollimit.WithSlot(ctx, slot), log.FromContext(ctx).WithValues("NodeClaim", klog.KRef("", name)))
 	switch {
-	case apierrors.IsNotFound(err):
-		e.metrics.NotWaiting(name)
-		e.postponed.Delete(name)
-		err = nil
+	case apierrors.IsNotFound(err) || (err == nil && !c.manages(claim)):
+		return c.cleanUp(ctx, name, nil, outcome{}).toResult()
 	case err != nil:
-		return 0, fmt.Errorf("reading nodeclaim %s: %w", name, err)
-	default:
-		uid = new(claim.UID)
-		wait, err = e.runInTurn(ctx, t, claim.DeepCopy(), deleted, live)
+		return reconcile.Result{}, fmt.Errorf("reading nodeclaim %s: %w", name, err)
 	}
-	if len(e.attempts.named(name)) > 0 {
-		defer t.aside()()
-	}
-	again, failure := e.reap(ctx, name, uid)
-	return sooner(wait, again), errors.Join(err, failure)
+	return c.Reconcile(ctx, claim.DeepCopy())
 }
 
-// isFresh holds for a claim that costs nothing while it waits, since it can have no instance.
-func isFresh(claim *v1.NodeClaim) bool {
-	return claim.Status.ProviderID == "" && claim.DeletionTimestamp.IsZero() && !mayHaveLaunched(claim)
+// isNew reports whether the NodeClaim costs nothing while it waits, because it cannot have an instance.
+func isNew(claim *v1.NodeClaim) bool {
+	return claim.Status.ProviderID == "" && claim.DeletionTimestamp.IsZero() && !instance.MayHaveLaunched(claim)
 }
 
-// backoff spaces out the retries of a failing claim, but never past the time that
-// the claim asked for: a manager drops that time when there is an error too.
+// backoff spaces out the retries of a failing NodeClaim, but never past the time that its reconcile asked for. A manager
+// ignores that time when there is also an error.
 type backoff struct {
 	workqueue.TypedRateLimiter[reconcile.Request]
-	caps  sync.Map
-	lanes *lanes
+	limiter *poollimit.Limiter
+	caps    sync.Map
 }
 
-// Forget does not take waiting for a turn as a success.
+func newBackoff(limiter *poollimit.Limiter) *backoff {
+	return &backoff{TypedRateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minBackoff, maxBackoff), limiter: limiter}
+}
+
+// Forget does not count waiting for a slot as a success.
 func (b *backoff) Forget(req reconcile.Request) {
-	if !b.lanes.isBooked(req.Name) {
+	if !b.limiter.IsQueued(req.Name) {
 		b.TypedRateLimiter.Forget(req)
 	}
 }
@@ -121,12 +126,4 @@ func (b *backoff) When(req reconcile.Request) time.Duration {
 	entry, _ := b.caps.LoadAndDelete(req)
 	limit, _ := entry.(time.Duration)
 	return sooner(b.TypedRateLimiter.When(req), limit)
-}
-
-// sooner returns the shorter of two waits, of which zero is none.
-func sooner(a, b time.Duration) time.Duration {
-	if a == 0 || b == 0 {
-		return max(a, b)
-	}
-	return min(a, b)
 }

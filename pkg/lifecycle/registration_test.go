@@ -173,3 +173,16 @@ func TestANodeThatJoinsAgainWaitsForTheHooksToo(t *testing.T) {
 	r.reconcile(claim)
 	expect.Equal(t, "taints afterwards", testenv.TaintKeys(current(t, node)), nil)
 }
+
+func TestTheUnregisteredTaintIsLiftedWhateverEffectThePoolGaveIt(t *testing.T) {
+	noSchedule := corev1.Taint{Key: v1.UnregisteredTaintKey, Effect: corev1.TaintEffectNoSchedule}
+	r := newRig(t)
+	claim, node := r.register(testenv.Claim(noSchedule))
+	expect.Equal(t, "taints", testenv.TaintKeys(node), nil)
+	r.expect(claim, initialized, initialized)
+
+	// A Node that Karpenter's controller registered still has it.
+	setTaints(t, node, noSchedule)
+	r.reconcile(claim)
+	expect.Equal(t, "taints of a node that was registered before", testenv.TaintKeys(current(t, node)), nil)
+}

@@ -1,43 +1,158 @@
 package lifecycle
 
 import (
+	"context"
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/events"
 
+	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/breaker"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/event"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/metrics"
 )
 
-// stuckAfter is how long a launched claim may stay in one stage before it is
-// reported, and how often the report is repeated so that it does not expire.
-const stuckAfter = deadline.StuckAfter
+// sparedRecheckInterval is how often a NodeClaim that is past its deadline, and is being kept, is looked at again.
+const sparedRecheckInterval = time.Minute
 
-// reportWait counts a claim that is on its way, and warns of one that waits too
-// long, whether or not it will be replaced.
-func (p *pass) reportWait() {
+// stuckNodes reports and replaces stuck nodes. It is the part of Liveness that needs no provider, and all that the
+// Watchdog does.
+type stuckNodes struct {
+	clock        clock.Clock
+	kube         client.Reader
+	recorder     events.Recorder
+	metrics      *metrics.Metrics
+	breaker      breaker.Breaker
+	fleetLimit   breaker.FleetLimit
+	watchdogMode bool
+}
+
+func newStuckNodes(c *Controller) *stuckNodes {
+	return &stuckNodes{
+		clock: c.clock, kube: c.kube, recorder: c.recorder, metrics: c.metrics, watchdogMode: c.watchdogMode,
+		breaker:    breaker.Breaker{Clock: c.clock, Client: c.kube, Ledger: c.ledger, Recorder: c.recorder, Metrics: c.metrics, Provider: c.provider},
+		fleetLimit: breaker.FleetLimit{Reader: c.kube},
+	}
+}
+
+// report counts a NodeClaim that is not initialized yet. It warns of one that has waited too long, whether or not that
+// one will be replaced, and repeats the warning so that the event does not expire.
+func (s *stuckNodes) report(run *reconciliation) {
 	var reached, awaited string
-	switch conditions := p.conditions(); {
+	switch conditions := run.conditions(); {
 	case conditions.IsTrue(v1.ConditionTypeRegistered):
 		reached, awaited = v1.ConditionTypeRegistered, v1.ConditionTypeInitialized
 	case conditions.IsTrue(v1.ConditionTypeLaunched):
 		reached, awaited = v1.ConditionTypeLaunched, v1.ConditionTypeRegistered
 	default:
-		p.metrics.Waiting(p.claim, v1.ConditionTypeLaunched, conditions.Get(v1.ConditionTypeLaunched).Reason, false)
+		s.metrics.Waiting(run.claim, v1.ConditionTypeLaunched, conditions.Get(v1.ConditionTypeLaunched).Reason, false)
 		return
 	}
-	blocked, since := p.conditions().Get(awaited), p.since(reached, awaited)
+	blocked, since := run.conditions().Get(awaited), run.lastTransition(reached, awaited)
 	if blocked.IsTrue() {
-		p.metrics.NotWaiting(p.claim.Name)
+		s.metrics.NotWaiting(run.claim.Name)
 		return
 	}
-	stuck := p.overdue(since, stuckAfter)
-	if p.metrics.Waiting(p.claim, awaited, blocked.Reason, stuck); !stuck {
+	stuck := run.isPast(since, deadline.StuckAfter)
+	if s.metrics.Waiting(run.claim, awaited, blocked.Reason, stuck); !stuck {
 		return
 	}
-	p.requeueAfter(stuckAfter)
+	run.requeueAfter(deadline.StuckAfter)
 
-	event := warning(p.saved, eventStuck, fmt.Sprintf("not %s after %s: %s", awaited, p.clock.Since(since).Truncate(time.Second), blocked.Message))
-	event.DedupeValues, event.DedupeTimeout = append(event.DedupeValues, blocked.Reason), stuckAfter-time.Second
-	p.recorder.Publish(event)
+	message := fmt.Sprintf("not %s after %s: %s", awaited, s.clock.Since(since).Truncate(time.Second), blocked.Message)
+	warning := event.Warning(run.saved, eventStuck, message, blocked.Reason)
+	warning.DedupeTimeout = deadline.StuckAfter - time.Second
+	s.recorder.Publish(warning)
+}
+
+func (s *stuckNodes) reviewBreaker(ctx context.Context, run *reconciliation) error {
+	pool, err := run.findPool(ctx)
+	if pool == nil {
+		return err
+	}
+	return s.breaker.Review(ctx, pool, run.saved)
+}
+
+// enforceInitializationDeadline replaces a registered NodeClaim that has not been initialized within the timeout.
+func (s *stuckNodes) enforceInitializationDeadline(ctx context.Context, run *reconciliation, timeout time.Duration) error {
+	registered := deadline.Start(run.claim, v1.ConditionTypeInitialized)
+	if deadline.EverInitialized(run.claim) || !run.isPast(registered, timeout) {
+		return nil
+	}
+	run.requeueAfter(sparedRecheckInterval)
+	nodes, err := run.findNodes(ctx)
+	if err != nil {
+		return err
+	}
+	if inUse, err := s.anyInUse(ctx, nodes); inUse || err != nil {
+		return err
+	}
+	blocked := run.conditions().Get(v1.ConditionTypeInitialized)
+	miss := breaker.Miss{Claim: run.claim.UID, Registered: registered, Due: registered.Add(timeout), Blocker: blocked.Reason}
+	// The first blocker has the same words on every node. The condition's message does not.
+	if len(nodes) == 1 {
+		switch blockers := blocker.OnNode(nodes[0], run.claim, false); {
+		case len(blockers) > 0:
+			miss.Blocker = blockers[0].Message
+		case s.watchdogMode && blocked.Reason != blocker.DRANotPublished:
+			// Nothing blocks the Node, so the NodeClaim's own controller is behind, or down.
+			return nil
+		}
+	}
+	if allowed, err := s.mayReplace(ctx, run, miss); !allowed {
+		return err
+	}
+	return s.replace(ctx, run, "initialization_timeout", blocked.Message)
+}
+
+func (s *stuckNodes) anyInUse(ctx context.Context, nodes []*corev1.Node) (bool, error) {
+	for _, node := range nodes {
+		pods, err := index.Pods(ctx, s.kube, node.Name)
+		if err != nil {
+			return false, fmt.Errorf("looking for workloads on node %s: %w", node.Name, err)
+		}
+		if deadline.InUse(node, pods) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// mayReplace asks the breaker of the NodeClaim's NodePool. A NodeClaim without a NodePool has no breaker.
+func (s *stuckNodes) mayReplace(ctx context.Context, run *reconciliation, miss breaker.Miss) (bool, error) {
+	delay, err := s.fleetLimit.Delay(ctx, s.clock.Now())
+	if err != nil {
+		return false, err
+	}
+	run.requeueAfter(delay)
+	pool, err := run.findPool(ctx)
+	if pool == nil {
+		return err == nil, err
+	}
+	return s.breaker.Allow(ctx, pool, run.saved, miss, delay == 0)
+}
+
+// replace deletes a registered NodeClaim, if the fleet-wide limit allows that now.
+func (s *stuckNodes) replace(ctx context.Context, run *reconciliation, reason, cause string) error {
+	giveBack, delay, err := s.fleetLimit.Take(ctx, s.clock.Now())
+	if err != nil || delay > 0 {
+		run.requeueAfter(delay)
+		return err
+	}
+	deleted, err := run.saveAndDelete(ctx, reason, cause)
+	// After an error the deletion may have gone through, so the token stays spent.
+	if !deleted && err == nil {
+		giveBack()
+	}
+	if deleted {
+		s.recorder.Publish(event.Warning(run.saved, eventReplaced, "deleted for "+reason+": "+cause))
+	}
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/awslabs/operatorpkg/status"
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
@@ -36,6 +37,8 @@ const (
 	ListsNameAndUID
 	// ListsTagOnly has the claim's name only in the label TagLabel, where a matcher can find it.
 	ListsTagOnly
+	// ListsClaimLabel has the claim's name only in the label karpenter.sh/nodeclaim, like Hetzner's provider.
+	ListsClaimLabel
 )
 
 // TagLabel is for ListsTagOnly.
@@ -53,6 +56,8 @@ type Cloud struct {
 	Clock clock.PassiveClock
 	// Unlabelled leaves the instance-type label out.
 	Unlabelled bool
+	// Terse has only Create describe an instance in full. List and Get give no more than what identifies it.
+	Terse bool
 	// Pending has Create answer without a providerID, which [Cloud.Resolve] then gives.
 	Pending bool
 	// Idempotent has Create return the instance that the claim has already.
@@ -109,8 +114,25 @@ func (c *Cloud) describe(claim *v1.NodeClaim) *v1.NodeClaim {
 		instance.Name, instance.UID = claim.Name, claim.UID
 	case ListsTagOnly:
 		instance.Labels[TagLabel] = claim.Name
+	case ListsClaimLabel:
+		instance.Labels["karpenter.sh/nodeclaim"] = claim.Name
+	}
+	if c.Terse {
+		metav1.SetMetaDataAnnotation(&instance.ObjectMeta, "example.com/hash", "1")
+		cpu := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2")}
+		instance.Status.ImageID, instance.Status.Capacity, instance.Status.Allocatable = "image", cpu, cpu
 	}
 	return instance
+}
+
+// shown returns the instances that match as List and Get describe them.
+func (c *Cloud) shown(matches func(*machine) bool) []*v1.NodeClaim {
+	instances := c.where(func(m *machine) bool { return c.shows(m) && matches(m) })
+	for _, instance := range lo.Ternary(c.Terse, instances, nil) {
+		instance.Labels = lo.OmitByKeys(instance.Labels, []string{corev1.LabelInstanceTypeStable, corev1.LabelTopologyZone, v1.CapacityTypeLabelKey})
+		instance.Annotations, instance.Status = nil, v1.NodeClaimStatus{ProviderID: instance.Status.ProviderID}
+	}
+	return instances
 }
 
 // Resolve gives every pending instance its providerID.
@@ -150,7 +172,7 @@ func (c *Cloud) remove(matches func(*machine) bool) error {
 
 // Get implements cloudprovider.CloudProvider.
 func (c *Cloud) Get(_ context.Context, providerID string) (*v1.NodeClaim, error) {
-	if found := c.where(func(m *machine) bool { return c.shows(m) && m.Status.ProviderID == providerID }); len(found) > 0 {
+	if found := c.shown(func(m *machine) bool { return m.Status.ProviderID == providerID }); len(found) > 0 {
 		return found[0], nil
 	}
 	return nil, noInstance()
@@ -161,7 +183,7 @@ func (c *Cloud) List(context.Context) ([]*v1.NodeClaim, error) {
 	c.mu.Lock()
 	c.lists++
 	c.mu.Unlock()
-	listed := c.where(c.shows)
+	listed := c.shown(func(*machine) bool { return true })
 	if c.BeforeList != nil {
 		if err := c.BeforeList(); err != nil {
 			return nil, err

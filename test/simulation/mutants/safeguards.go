@@ -27,36 +27,45 @@ func (s safeguard) remove(root string) (string, error) {
 
 func safeguards() []safeguard {
 	const (
-		launch    = "pkg/lifecycle/launch.go"
-		search    = "pkg/lifecycle/search.go"
-		terminate = "pkg/lifecycle/terminate.go"
-		patch     = "internal/kube/guarded/patch.go"
-		lock      = "edited, client.MergeFromWithOptions(read, client.MergeFromWithOptimisticLock{}))"
+		launch       = "pkg/lifecycle/launch.go"
+		finalization = "pkg/lifecycle/finalization.go"
+		edits        = "pkg/lifecycle/edits.go"
+		instance     = "internal/nodeclaim/instance/"
+		search       = instance + "search.go"
+		terminate    = instance + "terminate.go"
+		patch        = "internal/kube/guarded/patch.go"
+		lock         = "edited, client.MergeFromWithOptions(read, client.MergeFromWithOptimisticLock{}))"
+		saveIntent   = "if err := run.saveMetadata(ctx); err != nil {"
 	)
 	return []safeguard{
 		{"the finalizer", launch, "controllerutil.AddFinalizer(", "controllerutil.ContainsFinalizer("},
-		{"the intent", launch, "declareIntent(p.claim, l.clock.Now())", ""},
-		{"storing the intent before Create", launch, "if err := p.saveMetadata(ctx); err != nil {", "if err := error(nil); err != nil {"},
-		{"stopping when the intent is not stored", launch, "if err := p.saveMetadata(ctx); err != nil {", "if err := p.saveMetadata(ctx); false {"},
-		{"keeping the intent when no label takes over", launch, "if !labelledByProvider(p.claim) {", "if false {"},
-		{"the label as evidence of a launch", "pkg/lifecycle/intent.go", "(hasFinalizer(claim) && labelledByProvider(claim))", "false"},
-		{"the settling time", search, ".Add(e.settlingTime)", ""},
-		{"settling from the last Create", search, "lo.Latest(e.attempts.get(claim).ended, ", "lo.Latest("},
-		{"settling from taking the lead", search, "e.leadingSince(), ", ""},
+		{"the intent", launch, "instance.DeclareIntent(run.claim, ", "instance.DeclareIntent(run.claim.DeepCopy(), "},
+		{"storing the intent before Create", launch, saveIntent, "if err := error(nil); err != nil {"},
+		{"stopping when the intent is not stored", launch, saveIntent, "if err := run.saveMetadata(ctx); false {"},
+		{"keeping the intent when no label takes over", launch, "!instance.HasProviderLabels(run.claim) || ", ""},
+		{"the label as evidence of a launch", instance + "intent.go", "&& HasProviderLabels(claim))", "&& false)"},
+		{"the settling time", search, ".Add(t.SettlingTime)", ""},
+		{"settling from the last Create", search, "lo.Latest(t.attempts.get(claim).Ended, ", "lo.Latest("},
+		{"settling from taking the lead", search, "t.leadingSince(), ", ""},
 		{"a List begun after settling", search, "!listed.begun.Before(settled)", "!listed.ended.Before(settled)"},
-		{"telling a failed List from an empty one", "pkg/lifecycle/inventory.go", "return latest, latest.err", "return latest, nil"},
-		{"the search on deletion", terminate, "case last.leftNothing() || !mayHaveLaunched(claim):", "case true:"},
-		{"the search after a refusal that follows a lost reply", "pkg/lifecycle/attempts.go", " && !a.blind", ""},
-		{"the same once labels have replaced the intent", launch, "l.idempotent && mayHaveLaunched(p.saved)", "l.idempotent && intentOf(p.saved).Attempt > 0"},
-		{"settling on deletion", terminate, "if found.absent {", "if true {"},
-		{"doubting NotFound for a new instance", terminate, "providerPoll); end.retry > 0 {", "providerPoll); false {"},
-		{"dating a denial by its request", terminate, ".Sub(asked), providerPoll)", ".Sub(lo.Latest(asked, e.clock.Now())), providerPoll)"},
+		{"telling a failed List from an empty one", instance + "list.go", "return latest, latest.err", "return latest, nil"},
+		{"the search on deletion", terminate, "case last.leftNothing() || !MayHaveLaunched(claim):", "case true:"},
+		{"the search after a refusal that follows a lost reply", instance + "attempts.go", " && !r.SkippedLookup", ""},
+		{"the same once labels have replaced the intent", launch, "SkippedLookup: l.instances.IdempotentCreate && instance.MayHaveLaunched(", "SkippedLookup: l.instances.IdempotentCreate && instance.HasIntent("},
+		{"settling on deletion", terminate, "if found.Absent {", "if true {"},
+		{"doubting NotFound for a new instance", terminate, "PollInterval); progress.RetryAfter > 0 {", "PollInterval); false {"},
+		{"dating a denial by its request", terminate, ".Sub(asked), PollInterval)", ".Sub(lo.Latest(asked, t.clock.Now())), PollInterval)"},
 		{"the guard on metadata and Nodes", patch, "c.Patch(ctx, " + lock, "c.Patch(ctx, edited, client.MergeFrom(read))"},
 		{"the guard on the status", patch, "c.Status().Patch(ctx, " + lock, "c.Status().Patch(ctx, edited, client.MergeFrom(read))"},
 		{"the guard on deletion", patch, "ResourceVersion: new(read.GetResourceVersion()),", ""},
 		{"the ledger of our own writes", "internal/kube/guarded/ledger.go", "if !known {", "if !known || true {"},
-		{"the Node's record of its adoption", "pkg/lifecycle/registration.go", "if adopted(node, claim) {", "if false {"},
-		{"waiting for startup taints", "pkg/lifecycle/initialization.go", "public(blocker.OnNode(node, p.claim, ", "public(blocker.OnNode(node, &v1.NodeClaim{}, "},
-		{"asking the provider again on deletion", "pkg/lifecycle/finalization.go", "p.requeueAfter(end.retry)", ""},
+		{"the Node's record of its startup taints", "pkg/lifecycle/registration.go", "if isSynced(node, claim) {", "if false {"},
+		{"waiting for startup taints", "pkg/lifecycle/initialization.go", "StartupTaintsRemoved(node, claim); !removed {", "StartupTaintsRemoved(node, nil); !removed {"},
+		{"asking the provider again on deletion", finalization, "run.requeueAfter(progress.RetryAfter)", ""},
+		{"waiting for a Create in another controller", search, "if t.LaunchesElsewhere {", "if false {"},
+		{"the same if List shows an earlier instance", terminate, "stored.Attempt > 1", "false"},
+		{"a step's hold on later stages", "pkg/lifecycle/wait.go", "return len(r.waits.steps) > 0", "return false"},
+		{"a deletion step's hold on the instance", finalization, "run.onHold() || run.stopped() {", "run.stopped() {"},
+		{"undoing a step's unsafe edits", edits, "undoUnsafeEdits(r.claim, edited)", "undoUnsafeEdits(r.claim, edited.DeepCopy())"},
 	}
 }

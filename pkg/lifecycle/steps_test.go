@@ -1,0 +1,396 @@
+package lifecycle_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/framework/expect"
+	"github.com/slipway-sh/slipway/test/framework/testenv"
+)
+
+type (
+	builtin = lifecycle.Steps
+	steps   = []lifecycle.Step
+)
+
+// The places at which a step can be inserted.
+const (
+	beforeLaunch = iota
+	beforeRegistration
+	beforeInitialization
+	beforeLiveness
+)
+
+// stepOf turns a function that only returns an error into a step.
+func stepOf(run func(context.Context, *v1.NodeClaim) error) lifecycle.StepFunc {
+	return func(ctx context.Context, claim *v1.NodeClaim) (reconcile.Result, error) {
+		return reconcile.Result{}, run(ctx, claim)
+	}
+}
+
+// returning is a step that returns whatever err is when it is called.
+func returning(err *error) lifecycle.StepFunc {
+	return stepOf(func(context.Context, *v1.NodeClaim) error { return *err })
+}
+
+func inserting(place int, inserted ...lifecycle.Step) lifecycle.Option {
+	return lifecycle.WithSteps(func(b builtin) steps {
+		return slices.Insert(steps{b.Launch, b.Registration, b.Initialization, b.Liveness}, place, inserted...)
+	})
+}
+
+func wrapping(wrap func(lifecycle.Step) lifecycle.StepFunc) lifecycle.Option {
+	return lifecycle.WithSteps(func(b builtin) steps {
+		return steps{wrap(b.Launch), wrap(b.Registration), wrap(b.Initialization), wrap(b.Liveness)}
+	})
+}
+
+func passThrough(inner lifecycle.Step) lifecycle.StepFunc { return inner.Reconcile }
+
+type namedStep struct {
+	lifecycle.Step
+	name string
+}
+
+func (s namedStep) Name() string { return s.name }
+
+func TestAnOrderThatCannotWorkIsRefusedByName(t *testing.T) {
+	r := newRig(t)
+	var foreign builtin
+	lifecycle.NewController(r.clock, r.kube, r.cloud, r.recorder, lifecycle.WithSteps(func(b builtin) steps { foreign = b; return steps{b.Launch} }))
+	for _, tc := range []struct {
+		name   string
+		choose func(builtin) steps
+		also   lifecycle.Option
+		want   string
+	}{
+		{name: "Registration before Launch", choose: func(b builtin) steps { return steps{b.Registration, b.Launch} }, want: "Registration comes before Launch"},
+		{name: "Initialization before Registration", choose: func(b builtin) steps { return steps{b.Launch, b.Initialization, b.Liveness, b.Registration} }, want: "Initialization comes before Registration"},
+		{name: "a built-in step twice", choose: func(b builtin) steps { return steps{b.Launch, b.Liveness, b.Liveness} }, want: "Liveness is in the list twice"},
+		{name: "no steps", choose: func(builtin) steps { return nil }, want: "returned no steps"},
+		{name: "no function", want: "the function is nil"},
+		{name: "a nil step", choose: func(b builtin) steps { return steps{b.Launch, lifecycle.StepFunc(nil)} }, want: "step 2 is nil"},
+		{name: "a standalone step", choose: func(builtin) steps { return steps{lifecycle.NewLaunch(r.clock, r.kube, r.cloud, r.recorder)} }, want: "step 1 is a separate *lifecycle.Launch"},
+		{name: "another controller's step", choose: func(builtin) steps { return steps{foreign.Launch} }, want: "step 1 is a separate *lifecycle.Launch"},
+		{name: "the option twice", choose: func(b builtin) steps { return steps{b.Launch} }, also: inserting(0), want: "more than once"},
+		{name: "a nil deletion step", choose: func(b builtin) steps { return steps{b.Launch} }, also: lifecycle.WithDeletionSteps(nil), want: "WithDeletionSteps: step 1 is nil"},
+		{name: "no time for steps", choose: func(b builtin) steps { return steps{b.Launch} }, also: lifecycle.WithStepTimeout(0), want: "not a positive duration"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			options := []lifecycle.Option{lifecycle.WithSteps(tc.choose)}
+			if tc.also != nil {
+				options = append(options, tc.also)
+			}
+			controller := lifecycle.NewController(r.clock, r.kube, r.cloud, r.recorder, options...)
+			_, err := controller.Reconcile(t.Context(), r.create(testenv.Claim()))
+			expect.ErrorHas(t, err, tc.want)
+			expect.ErrorHas(t, controller.Register(t.Context(), nil), tc.want)
+			expect.Equal(t, "launches", r.cloud.Launches(), 0)
+		})
+	}
+}
+
+func TestComposedStepsCostNoExtraWrite(t *testing.T) {
+	nothing := returning(new(error))
+	for name, option := range map[string]lifecycle.Option{
+		"inserted everywhere": lifecycle.WithSteps(func(b builtin) steps {
+			return steps{nothing, b.Launch, nothing, b.Registration, nothing, b.Initialization, nothing, b.Liveness, nothing}
+		}),
+		"all wrapped":     wrapping(passThrough),
+		"Liveness first":  lifecycle.WithSteps(func(b builtin) steps { return steps{b.Liveness, b.Launch, b.Registration, b.Initialization} }),
+		"a deletion step": lifecycle.WithDeletionSteps(nothing),
+		"wrapped, and given a copy": wrapping(func(inner lifecycle.Step) lifecycle.StepFunc {
+			return func(ctx context.Context, claim *v1.NodeClaim) (reconcile.Result, error) {
+				return inner.Reconcile(ctx, claim.DeepCopy())
+			}
+		}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, option)
+			r.bringUp(r.create(testenv.Claim(cni)))
+			expect.Equal(t, "writes", r.writes, claimWrites)
+		})
+	}
+}
+
+func TestWaitHoldsBackTheStagesAfterIt(t *testing.T) {
+	for _, tc := range []struct {
+		name     string
+		place    int
+		held     string
+		launches int
+		taints   []string
+		labels   []string
+	}{
+		{name: "before Launch", place: beforeLaunch, held: launched},
+		{name: "before Registration, the node stays closed", place: beforeRegistration, held: registered, launches: 1, taints: []string{unregistered.Key}},
+		{name: "before Initialization, the node gets no label early", place: beforeInitialization, held: initialized, launches: 1, labels: []string{v1.NodeRegisteredLabelKey}},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			wait, laterCalls := fmt.Errorf("wrapped: %w", lifecycle.Wait("RackUnknown", "no rack yet")), 0
+			r := newRig(t, inserting(tc.place, returning(&wait), stepOf(func(context.Context, *v1.NodeClaim) error { laterCalls++; return nil })))
+			claim := r.launch(testenv.Claim())
+			if tc.launches > 0 {
+				node := r.join(claim)
+				r.reconcile(claim)
+				node = current(t, node)
+				expect.Equal(t, "taints", testenv.TaintKeys(node), tc.taints)
+				expect.Equal(t, "labels", lo.Keys(lo.PickByKeys(node.Labels, []string{v1.NodeRegisteredLabelKey, v1.NodeInitializedLabelKey})), tc.labels)
+				expect.Equal(t, "annotations of the node", node.Annotations, nil)
+			}
+			r.writes, laterCalls = nil, 0
+			expect.Equal(t, "requeue", r.reconcile(claim).RequeueAfter, 5*time.Second)
+			expect.Equal(t, "message", r.expect(claim, tc.held, "RackUnknown"), "no rack yet")
+			expect.Equal(t, "launches, calls of a later custom step, and writes while it waits", []int{r.cloud.Launches(), laterCalls, len(r.writes)}, []int{tc.launches, 1, 0})
+
+			wait = nil
+			r.restart()
+			r.reconcile(claim)
+			r.expect(claim, tc.held, tc.held)
+			expect.Equal(t, "annotations", current(t, claim).Annotations, nil)
+		})
+	}
+}
+
+func TestAWaitThatIsOverLeavesNoReasonBehind(t *testing.T) {
+	wait := lifecycle.Wait("BurnIn", "")
+	r := newRig(t, inserting(beforeInitialization, namedStep{returning(&wait), "burn-in"}))
+	claim := r.launch(testenv.Claim())
+	expect.Equal(t, "message", r.expect(claim, initialized, "BurnIn"), "step burn-in is waiting")
+	wait = nil
+	r.reconcile(claim)
+	r.expect(claim, initialized, "AwaitingReconciliation")
+}
+
+func TestAWaitBeforeLaunchIsNotTakenForALaunch(t *testing.T) {
+	for _, reason := range []string{"QuotaPending", v1alpha1.ReasonLaunchPending, "not a reason"} {
+		t.Run(reason, func(t *testing.T) {
+			wait := lifecycle.Wait(reason, "no quota")
+			r := newRig(t, inserting(beforeLaunch, returning(&wait)), lifecycle.WithDeletionSteps(returning(new(error))))
+			claim := r.launch(testenv.Claim())
+			r.expect(claim, launched, lo.Ternary(reason == "QuotaPending", reason, "StepPending"))
+			r.delete(claim)
+			r.reconcile(claim)
+			expect.NoError(t, cluster.Gone(t, claim))
+			expect.Equal(t, "lists", r.cloud.Lists(), 0)
+		})
+	}
+}
+
+func TestALaunchThatHasBegunIsRecordedButNotRepeatedWhileAStepWaits(t *testing.T) {
+	for _, started := range []bool{true, false} {
+		t.Run(fmt.Sprint("the first Create started an instance: ", started), func(t *testing.T) {
+			var wait error
+			r := newRig(t, inserting(beforeLaunch, returning(&wait)))
+			*lo.Ternary(started, &r.cloud.AfterCreate, &r.cloud.BeforeCreate) = always(errInjected)
+			claim := r.create(testenv.Claim())
+			r.fail(claim)
+			wait, r.cloud.BeforeCreate = lifecycle.Wait("Frozen", "a freeze has begun"), nil
+			for range 2 {
+				r.clock.Step(time.Minute)
+				r.reconcile(claim)
+			}
+			r.expect(claim, lo.Ternary(started, registered, launched), "Frozen")
+			expect.Equal(t, "launches", r.cloud.Launches(), lo.Ternary(started, 1, 0))
+		})
+	}
+}
+
+func TestAStepThatGoesWrongHoldsOnlyItsClaimAndNotItsDeadline(t *testing.T) {
+	for _, tc := range []struct {
+		name, message string
+		run           func(context.Context) error
+	}{
+		{"it fails", "injected failure", func(context.Context) error { return errInjected }},
+		{"it fails for good", "injected failure", func(context.Context) error { return reconcile.TerminalError(errInjected) }},
+		{"it waits and fails", "injected failure", func(context.Context) error { return errors.Join(lifecycle.Wait("StepFailed", ""), errInjected) }},
+		{"it panics", "panic: oh no", func(context.Context) error { panic("oh no") }},
+		{"its goroutine exits", "goroutine exited", func(context.Context) error { runtime.Goexit(); return nil }},
+		{"it hangs", "200ms", func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }},
+		{"it hangs and ignores its context", "200ms", func(context.Context) error { <-t.Context().Done(); return nil }},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			bad, good := testenv.Claim(), testenv.Claim()
+			badName := bad.Name
+			r := newRig(t, lifecycle.WithStepTimeout(200*time.Millisecond), inserting(beforeRegistration, namedStep{name: "rack", Step: stepOf(func(ctx context.Context, c *v1.NodeClaim) error {
+				if c.Name != badName {
+					return nil
+				}
+				return tc.run(ctx)
+			})}))
+			_, _ = r.try(r.create(bad))
+			node := r.join(bad)
+			_, err := r.try(bad)
+			expect.ErrorHas(t, err, "step rack on nodeclaim "+bad.Name)
+			expect.Equal(t, "a manager would not retry", errors.Is(err, reconcile.TerminalError(nil)), false)
+			expect.Contains(t, r.expect(bad, registered, "StepFailed"), "step rack failed", tc.message)
+			expect.Equal(t, "taints", testenv.TaintKeys(current(t, node)), []string{unregistered.Key})
+
+			r.register(good)
+			r.expect(good, initialized, initialized)
+			r.clock.Step(16 * time.Minute)
+			r.untilGone(bad)
+			expect.Equal(t, "instances", len(r.cloud.Instances()), 1)
+		})
+	}
+}
+
+func TestAHookOrACheckThatGoesWrongHoldsOnlyItsClaim(t *testing.T) {
+	for fault, run := range map[string]func(){"panic: oh no": func() { panic("oh no") }, "within 50ms": func() { <-t.Context().Done() }} {
+		for reason, option := range map[string]lifecycle.Option{
+			"RegistrationHookPending": lifecycle.WithRegistrationHooks(hook{"bad", func(*v1.NodeClaim) (hookResult, error) { run(); return hookResult{}, nil }}),
+			"InitializationCheckFailed": lifecycle.WithInitializationChecks(func(context.Context, *corev1.Node, *v1.NodeClaim) ([]lifecycle.Blocker, error) {
+				run()
+				return nil, nil
+			}),
+		} {
+			t.Run(reason+", "+fault, func(t *testing.T) {
+				r := newRig(t, option, lifecycle.WithStepTimeout(50*time.Millisecond))
+				claim := r.launch(testenv.Claim())
+				r.join(claim)
+				_, err := r.try(claim)
+				expect.ErrorHas(t, err, fault)
+				r.expect(claim, lo.Ternary(reason == "RegistrationHookPending", registered, initialized), reason)
+			})
+		}
+	}
+}
+
+func TestAStepThatHangsIsNotCalledAgainAndCannotActLater(t *testing.T) {
+	var calls atomic.Int32
+	resume, late := make(chan struct{}), make(chan error)
+	r := newRig(t, lifecycle.WithStepTimeout(50*time.Millisecond), lifecycle.WithSteps(func(b builtin) steps {
+		return steps{stepOf(func(ctx context.Context, claim *v1.NodeClaim) error {
+			calls.Add(1)
+			<-resume
+			_, err := b.Launch.Reconcile(ctx, claim)
+			late <- err
+			return nil
+		})}
+	}))
+	claim := r.create(testenv.Claim())
+	for _, want := range []string{"did not return within 50ms", "has still not returned"} {
+		_, err := r.try(claim)
+		expect.ErrorHas(t, err, want)
+	}
+	close(resume)
+	expect.ErrorHas(t, <-late, "already returned or timed out")
+	expect.Equal(t, "calls and launches", []int{int(calls.Load()), r.cloud.Launches()}, []int{1, 0})
+}
+
+func TestASlowStepDoesNotKeepTheProviderIDFromTheScheduler(t *testing.T) {
+	untilSaved := func(ctx context.Context, claim *v1.NodeClaim) error {
+		for stored := (&v1.NodeClaim{}); stored.Status.ProviderID == ""; <-time.After(50 * time.Millisecond) {
+			if err := cluster.Client.Get(ctx, client.ObjectKeyFromObject(claim), stored); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	for name, option := range map[string]lifecycle.Option{
+		"after Launch": inserting(beforeRegistration, stepOf(untilSaved)),
+		"around Launch": lifecycle.WithSteps(func(b builtin) steps {
+			return steps{stepOf(func(ctx context.Context, claim *v1.NodeClaim) error {
+				_, err := b.Launch.Reconcile(ctx, claim)
+				return errors.Join(err, untilSaved(ctx, claim))
+			})}
+		}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, option)
+			r.expect(r.launch(testenv.Claim()), launched, launched)
+		})
+	}
+}
+
+func TestAWrapperSeesTheBuiltInStepsResultAndIsNotBlamedForIt(t *testing.T) {
+	var seen error
+	r := newRig(t, lifecycle.WithStepTimeout(100*time.Millisecond), lifecycle.WithSteps(func(b builtin) steps {
+		return steps{stepOf(func(ctx context.Context, claim *v1.NodeClaim) error {
+			claim.Labels["example.com/team"] = "ml"
+			_, seen = b.Launch.Reconcile(ctx, claim)
+			return fmt.Errorf("timed: %w", seen)
+		}), b.Registration}
+	}))
+	r.cloud.BeforeCreate = func(claim *v1.NodeClaim) error {
+		// This is longer than the step may take.
+		<-time.After(300 * time.Millisecond)
+		return fmt.Errorf("%w for team %s", errInjected, claim.Labels["example.com/team"])
+	}
+	claim := r.create(testenv.Claim())
+	r.fail(claim)
+	expect.Equal(t, "the wrapper got the provider's error", errors.Is(seen, errInjected), true)
+	expect.Contains(t, r.expect(claim, launched, "LaunchFailed"), "for team ml")
+	r.expect(claim, registered, "NodeNotFound")
+}
+
+func TestAWrapperThatDropsTheResultLosesNoDeadline(t *testing.T) {
+	r := newRig(t, lifecycle.WithTimeouts(lifecycle.Timeouts{Registration: 20 * time.Second}), wrapping(func(inner lifecycle.Step) lifecycle.StepFunc {
+		return stepOf(func(ctx context.Context, claim *v1.NodeClaim) error { _, _ = inner.Reconcile(ctx, claim); return nil })
+	}))
+	requeue := r.reconcile(r.create(testenv.Claim())).RequeueAfter
+	expect.Equal(t, fmt.Sprint("the requeue, ", requeue, ", is for the deadline"), requeue > 0 && requeue <= 20*time.Second, true)
+}
+
+func TestLivenessDecidesLastWhereverItIs(t *testing.T) {
+	r := newRig(t, lifecycle.WithSteps(func(b builtin) steps { return steps{b.Liveness, b.Launch, b.Registration, b.Initialization} }))
+	joined, late := r.launch(testenv.Claim()), r.launch(testenv.Claim())
+	r.join(joined)
+	r.clock.Step(time.Hour)
+	r.reconcile(joined)
+	r.reconcile(late)
+	expect.Equal(t, "the claim whose node joined during the outage, and the other, are deleted", []bool{r.deleting(joined), r.deleting(late)}, []bool{false, true})
+}
+
+func TestAStepThatReplacesLaunchStillGetsTheFinalizer(t *testing.T) {
+	r := newRig(t, lifecycle.WithSteps(func(b builtin) steps {
+		return steps{stepOf(func(_ context.Context, claim *v1.NodeClaim) error {
+			claim.Status.ProviderID = "rack://" + claim.Name
+			claim.StatusConditions().SetTrue(launched)
+			return nil
+		}), b.Registration, b.Initialization}
+	}))
+	claim, _ := r.register(testenv.Claim())
+	r.expect(claim, initialized, initialized)
+	expect.Equal(t, "finalizers", claim.Finalizers, []string{v1.TerminationFinalizer})
+}
+
+func TestAStepCannotCallWhatSavesByItself(t *testing.T) {
+	var own builtin
+	r := newRig(t)
+	for name, tc := range map[string]struct {
+		call func(context.Context, *v1.NodeClaim) (reconcile.Result, error)
+		want string
+	}{
+		"a standalone step": {lifecycle.NewLaunch(r.clock, r.kube, r.cloud, r.recorder).Reconcile, "a step called a separate Launch"},
+		"a controller":      {r.subject.Reconcile, "a step called a Controller"},
+		"a built-in step with another context": {func(_ context.Context, c *v1.NodeClaim) (reconcile.Result, error) {
+			return own.Launch.Reconcile(t.Context(), c)
+		}, "without the context of a running step"},
+		"a built-in step with another claim": {func(ctx context.Context, _ *v1.NodeClaim) (reconcile.Result, error) {
+			return own.Launch.Reconcile(ctx, testenv.Claim())
+		}, "only on the nodeclaim that is being reconciled"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r.options = []lifecycle.Option{lifecycle.WithSteps(func(b builtin) steps { own = b; return steps{lifecycle.StepFunc(tc.call)} })}
+			r.restart()
+			_, err := r.try(r.create(testenv.Claim()))
+			expect.ErrorHas(t, err, tc.want)
+			expect.Equal(t, "launches", r.cloud.Launches(), 0)
+		})
+	}
+}
