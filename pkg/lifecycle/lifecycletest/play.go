@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 	clocktesting "k8s.io/utils/clock/testing"
@@ -41,11 +42,11 @@ type trial struct {
 	life    life
 	stop    stop
 	clock   clock.Clock
-	options []lifecycle.Option
-	cluster cluster
+	config  Config
+	cluster simulator
 	audit   *audit
 
-	controller *lifecycle.Controller
+	controller lifecycle.Step
 	// stopped makes every call of the current controller fail, which to the world is its death.
 	stopped bool
 	calls   []call
@@ -65,8 +66,17 @@ func play(provider cloudprovider.CloudProvider, config Config, l life, at stop) 
 		return nil, err
 	}
 	t := &trial{
-		life: l, stop: at, clock: clk, options: config.Options, audit: audit, counts: map[string]int{},
-		cluster: cluster{WithWatch: faultinject.NewMemoryCluster(clk), claim: newClaim(provider, config.Claim), prepareNode: config.Node},
+		life: l, stop: at, clock: clk, config: config, audit: audit, counts: map[string]int{},
+		cluster: simulator{
+			WithWatch: faultinject.NewMemoryCluster(clk), clock: clk, claim: newClaim(provider, config.Claim), removesStartupTaints: true,
+			newNode: func(claim *v1.NodeClaim) *corev1.Node {
+				node := joiningNode(&corev1.Node{}, claim)
+				if config.Node != nil {
+					config.Node(node)
+				}
+				return node
+			},
+		},
 	}
 	if err := t.cluster.Create(ctx, t.cluster.claim); err != nil {
 		return nil, err
@@ -85,7 +95,7 @@ func (t *trial) live(ctx context.Context) error {
 			return client.IgnoreNotFound(err)
 		}
 		if !claim.DeletionTimestamp.IsZero() && !t.deleted {
-			return fmt.Errorf("the controller gave the claim up; %s", t.state(claim))
+			return fmt.Errorf("the controller gave the claim up; %s", describeState(claim, t.failure))
 		}
 		moved, err := t.advance(ctx, claim)
 		if err != nil {
@@ -95,7 +105,7 @@ func (t *trial) live(ctx context.Context) error {
 			t.clock.Sleep(round) //nolint:forbidigo // The test has no queue to requeue on.
 		}
 	}
-	return errors.Join(ctx.Err(), fmt.Errorf("the claim is stuck; %s", t.state(t.cluster.claim)))
+	return errors.Join(ctx.Err(), fmt.Errorf("the claim is stuck; %s", describeState(t.cluster.claim, t.failure)))
 }
 
 // advance gives the controller a turn, and then everyone else. It reports whether they did anything.
@@ -111,18 +121,24 @@ func (t *trial) advance(ctx context.Context, claim *v1.NodeClaim) (moved bool, e
 	if err := t.cluster.refresh(ctx); err != nil {
 		return true, client.IgnoreNotFound(err)
 	}
+	t.audit.compareDetails(t.cluster.claim)
 	if claim = t.cluster.claim; claim.DeletionTimestamp.IsZero() && (due || claim.StatusConditions().IsTrue(t.life.deletedAt)) {
 		t.deleted = true
 		return true, t.cluster.Delete(ctx, claim)
 	}
-	return t.cluster.playNode(ctx)
+	return t.cluster.act(ctx)
 }
 
 func (t *trial) restart() {
 	t.stopped = false
 	through := faultinject.Interceptor(t.intercept)
 	recorder := events.NewRecorder(&record.FakeRecorder{})
-	t.controller = lifecycle.NewController(t.clock, through.Client(t.cluster), through.Provider(t.audit), recorder, t.options...)
+	kube, provider := through.Client(t.cluster.WithWatch), through.Provider(t.audit)
+	if t.config.NewReconciler != nil {
+		t.controller = t.config.NewReconciler(t.clock, kube, provider, recorder, t.config.Options...)
+		return
+	}
+	t.controller = lifecycle.NewController(t.clock, kube, provider, recorder, t.config.Options...)
 }
 
 func (t *trial) intercept(c faultinject.Call) (err error) {
@@ -149,13 +165,13 @@ func (t *trial) intercept(c faultinject.Call) (err error) {
 	return err
 }
 
-func (t *trial) state(claim *v1.NodeClaim) string {
+func describeState(claim *v1.NodeClaim, lastErr error) string {
 	state := "its conditions are"
 	for _, c := range claim.Status.Conditions {
 		state += fmt.Sprintf("\n\t%s=%s (%s) %s", c.Type, c.Status, c.Reason, c.Message)
 	}
-	if t.failure != nil {
-		state += "\nthe last error was from " + t.failure.Error()
+	if lastErr != nil {
+		state += "\nthe last error was from " + lastErr.Error()
 	}
 	return state
 }

@@ -68,6 +68,11 @@ func TestSimulatedCrashesTellAProviderOfItsFaults(t *testing.T) {
 			name: "a Delete that fails names the instance that is left", cloud: &testenv.Cloud{BeforeDelete: failingWith(errors.New("denied"))}, left: 1,
 			want: []string{"the claim is stuck", "the last error was from Delete: denied", "is left running"},
 		},
+		{
+			name: "a List with less than Create returns fails", cloud: &testenv.Cloud{Terse: true},
+			want: []string{"after Create 1 then restarted: incomplete", "label node.kubernetes.io/instance-type", "annotation example.com/hash", "allocatable cpu", "the imageID"},
+		},
+		{name: "an idempotent Create mends that", cloud: &testenv.Cloud{Terse: true, Idempotent: true}, options: []lifecycle.Option{lifecycle.WithIdempotentCreate()}},
 		{name: "a bad option is named", cloud: &testenv.Cloud{}, options: []lifecycle.Option{lifecycle.WithSettlingTime(-1)}, want: []string{"may not be negative"}},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -124,9 +129,9 @@ func (unregisteredCloud) GetSupportedNodeClasses() []status.Object {
 }
 
 func TestAConfigThatCannotWorkIsRefused(t *testing.T) {
-	expect.ErrorHas(t, check(unregisteredCloud{}, Config{}), "add *lifecycletest.unregistered to client-go's scheme")
-	expect.ErrorHas(t, check(nil, Config{}), "needs a provider")
+	expect.ErrorHas(t, check(unregisteredCloud{}, nil), "add *lifecycletest.unregistered to client-go's scheme")
+	expect.ErrorHas(t, check(nil, nil), "needs a provider")
 	foreign := testenv.Claim()
 	foreign.Spec.NodeClassRef.Kind = "EC2NodeClass"
-	expect.ErrorHas(t, check(&testenv.Cloud{}, Config{Claim: foreign}), "EC2NodeClass.slipway.sh, which provider test does not support")
+	expect.ErrorHas(t, check(&testenv.Cloud{}, foreign), "EC2NodeClass.slipway.sh, which provider test does not support")
 }
