@@ -29,6 +29,7 @@ func (p *process) intercept(c faultinject.Call) error {
 		return errInjected
 	}
 	p.checkFresh(c)
+	p.checkStepsPassed(c)
 	outcome := p.drawFate(c)
 
 	p.meanwhile("before "+c.Name, c)
@@ -47,7 +48,7 @@ func (p *process) intercept(c faultinject.Call) error {
 	case outcome != succeeds:
 		return errInjected
 	case err == nil && c.Object != nil:
-		p.heard[c.Object.GetUID()] = c.Object.GetResourceVersion()
+		p.heard[hearing{p.running, c.Object.GetUID()}] = c.Object.GetResourceVersion()
 	}
 	return err
 }
@@ -67,6 +68,14 @@ func (p *process) drawFate(c faultinject.Call) fate {
 // meanwhile lets the world move on while a request or its reply is under way.
 func (p *process) meanwhile(label string, c faultinject.Call) {
 	if p.calm {
+		return
+	}
+	// A Finalization that was built apart does not wait for Create to return.
+	if p.composition == builtApart && c.Name == faultinject.Create && drawEvenly(p.t, label+", the claim is deleted", false, false, true) {
+		p.deleteClaim(p.working)
+		p.clock.Step(20 * time.Second)
+		p.catchUp()
+		p.reconcileWith(len(p.controllers) - 1)
 		return
 	}
 	// It is providers that are slow.

@@ -20,6 +20,11 @@ var lasting = []string{
 // observe checks the world after a write or a provider call.
 func (w *world) observe(byController bool) {
 	w.nodeLog.record(func(was, is *corev1.Node) {
+		for label, place := range map[string]int{v1.NodeRegisteredLabelKey: beforeRegistration, v1.NodeInitializedLabelKey: beforeInitialization} {
+			if w.composition == customSteps && is != nil && is.Labels[label] != "" && !w.lifeOf(is.Name).passed[place] {
+				w.t.Fatalf("broken: a step holds the stages after it: node %s has the label %s", is.Name, label)
+			}
+		}
 		if byController && !hasStartupTaint(was) && hasStartupTaint(is) {
 			c := w.lifeOf(is.Name)
 			if c.tainted++; c.tainted > 1 {
@@ -61,9 +66,20 @@ func (p *process) checkFresh(c faultinject.Call) {
 	if c.Object == nil {
 		return
 	}
-	read, written := c.Object.GetResourceVersion(), p.heard[c.Object.GetUID()]
+	read, written := c.Object.GetResourceVersion(), p.heard[hearing{p.running, c.Object.GetUID()}]
 	if order, err := resourceversion.CompareResourceVersion(read, written); err == nil && order < 0 {
 		p.t.Fatalf("broken: no act on a copy older than our last write: %s is from version %s, after we wrote %s", c.Name, read, written)
+	}
+}
+
+// checkStepsPassed is told of a call before it is made.
+func (p *process) checkStepsPassed(c faultinject.Call) {
+	passed := p.working.passed
+	if c.Name == faultinject.Create && p.composition == customSteps && !passed[beforeLaunch] {
+		p.t.Fatalf("broken: a step holds the stages after it: %s is launched", p.working.name())
+	}
+	if c.Name == faultinject.Delete && p.hasDeletionStep() && !passed[beforeTermination] {
+		p.t.Fatalf("broken: a deletion step holds the instance: that of %s is terminated", p.working.name())
 	}
 }
 

@@ -1,6 +1,7 @@
 package property
 
 import (
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
@@ -14,6 +15,7 @@ func (w *world) interfere(c *life) {
 	switch draw(w.t, "who", []option[string]{
 		{"kubelet", 10}, {"kubelet with the startup taint", 3}, {"kubelet without taints", 2}, {"daemon", 12}, {"node termination", 4},
 		{"drift", 6}, {"hook", 3}, {"pending launches finish", 6}, {"user deletes", 4}, {"instance dies", 1},
+		{"drain", 4}, {"a step changes its mood", 8},
 	}...) {
 	case "kubelet":
 		w.join(c, v1.UnregisteredNoExecuteTaint)
@@ -25,6 +27,10 @@ func (w *world) interfere(c *life) {
 		w.removeStartupTaint(c)
 	case "node termination":
 		w.terminateNode(c)
+	case "drain":
+		w.drainNode(c)
+	case "a step changes its mood":
+		w.drawMood(drawEvenly(w.t, "place", lo.Range(places)...))
 	case "drift":
 		w.markDrifted(c)
 	case "hook":
@@ -53,6 +59,18 @@ func (w *world) removeStartupTaint(c *life) {
 	if node := w.nodeLog.now()[c.name()].DeepCopy(); hasStartupTaint(node) {
 		taint.Remove(node, taint.Like(startupTaint))
 		w.must(w.store.Update(w.ctx, node))
+	}
+}
+
+func (w *world) drawMood(place int) {
+	w.moods[place] = drawEvenly(w.t, "mood", passes, passes, passes, passes, vandalizes, waits, errs, panics)
+}
+
+func (w *world) drainNode(c *life) {
+	node, claim := w.nodeLog.now()[c.name()], w.claimLog.now()[c.name()].DeepCopy()
+	if node != nil && claim != nil && !node.DeletionTimestamp.IsZero() && w.conditions(claim).SetTrue(v1.ConditionTypeDrained) {
+		w.conditions(claim).SetTrue(v1.ConditionTypeVolumesDetached)
+		w.must(w.store.Status().Update(w.ctx, claim))
 	}
 }
 

@@ -4,16 +4,15 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	"sigs.k8s.io/karpenter/pkg/cloudprovider"
-	"sigs.k8s.io/karpenter/pkg/events"
 
 	"github.com/slipway-sh/slipway/internal/faultinject"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/poollimit"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 )
 
@@ -23,48 +22,76 @@ const backoff = 10 * time.Second
 // A process is one run of the controller, with the cache and the queue of its manager.
 type process struct {
 	*world
-	cache      cache
-	controller *lifecycle.Controller
+	cache       cache
+	controllers []lifecycle.Step
+	// running is the index of the controller that is reconciling.
+	running int
 	// queue has the time at which each claim is next due.
 	queue map[string]time.Time
 	// working is the claim that is being reconciled.
 	working *life
-	// heard has the version of the last reply to a write, for each object.
-	heard map[types.UID]string
+	// heard has the version of the last reply to a write, for each controller and object.
+	heard map[hearing]string
 	// dead makes every call fail, which to the world is the end of the process.
 	dead bool
+}
+
+type hearing struct {
+	controller int
+	object     types.UID
 }
 
 // restart starts a new process. Its first list may be from an API server that is behind.
 func (w *world) restart() {
 	behind := func() int { return drawEvenly(w.t, "events that the new cache lacks", 0, 0, 0, 1, 2, 5) }
-	p := &process{world: w, queue: map[string]time.Time{}, heard: map[types.UID]string{}}
+	p := &process{world: w, queue: map[string]time.Time{}, heard: map[hearing]string{}}
 	through := faultinject.Interceptor(p.intercept)
 	p.cache = cache{WithWatch: through.Client(w.store), claims: viewOf(w.claimLog, behind()), nodes: viewOf(w.nodeLog, behind())}
-	options := []lifecycle.Option{lifecycle.WithTimeouts(w.timeouts), lifecycle.WithRegistrationHooks(hook{w})}
-	if w.cloud.Idempotent {
-		options = append(options, lifecycle.WithIdempotentCreate())
-	}
-	p.controller = lifecycle.NewController(w.clock, p.cache, through.Provider(w.cloud), events.NewRecorder(&record.FakeRecorder{}), options...)
+	p.controllers = w.reconcilers(p.cache, through.Provider(w.cloud))
 	p.wake(0, slices.Collect(maps.Keys(p.cache.claims.objects()))...)
 	w.process = p
 }
 
+// reconcile has each of the process's controllers reconcile the claim.
 func (w *world) reconcile(name string) {
-	p, claim := w.process, &v1.NodeClaim{}
+	p := w.process
 	delete(p.queue, name)
-	if p.cache.Get(w.ctx, client.ObjectKey{Name: name}, claim) != nil {
+	p.working = w.lifeOf(name)
+	for i := range p.controllers {
+		p.reconcileWith(i)
+	}
+	if p.dead {
+		w.restart()
+	}
+}
+
+func (p *process) reconcileWith(controller int) {
+	name, claim := p.working.name(), &v1.NodeClaim{}
+	if p.dead || p.cache.Get(p.ctx, client.ObjectKey{Name: name}, claim) != nil {
 		return
 	}
-	p.working = w.lifeOf(name)
-	switch result, err := p.controller.Reconcile(w.ctx, claim); {
-	case p.dead:
-		w.restart()
+	defer func(outer int) { p.running = outer }(p.running)
+	p.running = controller
+	ctx := p.ctx
+	if p.composition == underBacklog {
+		ctx = withBacklog(ctx)
+	}
+	switch result, err := p.controllers[controller].Reconcile(ctx, claim); {
 	case err != nil:
 		p.wake(backoff, name)
 	case result.RequeueAfter > 0:
 		p.wake(result.RequeueAfter, name)
 	}
+}
+
+// withBacklog returns a context with a slot in a NodePool that has many more NodeClaims queued.
+func withBacklog(ctx context.Context) context.Context {
+	limiter := &poollimit.Limiter{Enqueue: func(string) {}}
+	slot, _ := limiter.TryAcquire("", "", true)
+	for i := range 30 {
+		limiter.TryAcquire(strconv.Itoa(i), "", true)
+	}
+	return poollimit.WithSlot(ctx, slot)
 }
 
 func (w *world) lifeOf(name string) *life {
@@ -95,12 +122,4 @@ func (p *process) deliverNodes(events int)  { p.wake(0, p.cache.nodes.advance(ev
 func (p *process) catchUp() {
 	p.deliverClaims(everything)
 	p.deliverNodes(everything)
-}
-
-type hook struct{ *world }
-
-func (hook) Name() string { return "slow" }
-
-func (h hook) Registered(context.Context, *v1.NodeClaim) (cloudprovider.NodeLifecycleHookResult, error) {
-	return cloudprovider.NodeLifecycleHookResult{Requeue: h.hookPending}, nil
 }

@@ -31,9 +31,11 @@ type world struct {
 	claimLog *history[*v1.NodeClaim]
 	nodeLog  *history[*corev1.Node]
 
-	timeouts lifecycle.Timeouts
-	claims   []*life
-	process  *process
+	composition composition
+	moods       [places]mood
+	timeouts    lifecycle.Timeouts
+	claims      []*life
+	process     *process
 	// hookPending holds every registration back.
 	hookPending bool
 	// calm is set once the faults have stopped.
@@ -48,6 +50,8 @@ type life struct {
 	doomed bool
 	// tainted counts the times that the controller put the startup taint on its Node.
 	tainted int
+	// passed says which of the custom steps have ever passed.
+	passed [places]bool
 }
 
 func (l *life) name() string { return l.created.Name }
@@ -61,6 +65,10 @@ func newWorld(t *rapid.T) *world {
 		Unlabelled: drawEvenly(t, "no instance-type label", false, false, true),
 		Pending:    drawEvenly(t, "launches are pending", false, false, false, true),
 		Idempotent: drawEvenly(t, "Create is idempotent", false, false, false, true),
+	}
+	w.composition = drawEvenly(t, "composition", builtinSteps, builtinSteps, underBacklog, customSteps, customSteps, builtApart, builtApart)
+	for place := range w.moods {
+		w.drawMood(place)
 	}
 	w.store = faultinject.NewMemoryCluster(w.clock)
 	w.claimLog, w.nodeLog = follow[*v1.NodeClaim](w, &v1.NodeClaimList{}), follow[*corev1.Node](w, &corev1.NodeList{})
@@ -126,7 +134,7 @@ func (w *world) step() {
 // settle lets everyone work without faults until nothing is left to do. The
 // controller runs only when an event or its own request wakes it.
 func (w *world) settle() {
-	w.hookPending = false
+	w.hookPending, w.moods = false, [places]mood{}
 	for start, rounds := w.clock.Now(), 0; w.clock.Since(start) < 10*time.Minute; rounds++ {
 		if rounds > 1000 {
 			w.t.Fatalf("broken: every claim converges: the controller does not come to rest")
@@ -135,6 +143,7 @@ func (w *world) settle() {
 		for _, c := range w.claims {
 			w.join(c, v1.UnregisteredNoExecuteTaint)
 			w.removeStartupTaint(c)
+			w.drainNode(c)
 			w.terminateNode(c)
 		}
 		w.process.catchUp()
