@@ -159,3 +159,21 @@ func TestAReplyWithAnotherClaimsInstanceIsRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestACopyWithAnotherClaimsProviderIDLeavesThatClaimAlone(t *testing.T) {
+	for _, deleted := range []bool{false, true} {
+		t.Run(fmt.Sprint("deleted at once: ", deleted), func(t *testing.T) {
+			r, copied := newRig(t), testenv.Claim()
+			owner, node := r.register(testenv.Claim())
+			copied.Finalizers = []string{v1.TerminationFinalizer}
+			testenv.EditStatus(t, &cluster, r.create(copied), func(c *v1.NodeClaim) { c.Status.ProviderID = owner.Status.ProviderID })
+			if !deleted {
+				r.untilTrue(copied, launched)
+			}
+			r.delete(copied)
+			r.untilGone(copied)
+			expect.Equal(t, "instances", r.runningInstances(), []string{owner.Status.ProviderID})
+			expect.Equal(t, "version of the node", current(t, node).ResourceVersion, node.ResourceVersion)
+		})
+	}
+}

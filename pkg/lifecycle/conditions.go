@@ -54,6 +54,10 @@ func withoutConditions(s v1.NodeClaimStatus) v1.NodeClaimStatus {
 	return s
 }
 
+func (r *reconciliation) conditions() status.ConditionSet {
+	return r.claim.StatusConditions(status.WithClock(r.controller.clock))
+}
+
 // completeStage turns the stage's condition True, and records the stage's duration once that is saved.
 func (r *reconciliation) completeStage(stage string, began time.Time) {
 	r.conditions().SetTrue(stage)

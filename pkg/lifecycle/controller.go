@@ -44,8 +44,8 @@ type Controller struct {
 
 	// steps run for a NodeClaim that is not being deleted, and stepsOnDeletion for one that is.
 	steps, stepsOnDeletion []Step
-	// afterSave, if set, runs at the end of each attempt, even one whose edits could not be saved.
-	afterSave func(context.Context, *reconciliation) error
+	// finally, if set, runs at the end of each attempt, even one whose edits could not be saved.
+	finally func(context.Context, *reconciliation) error
 	// ownsInstances is set if the steps launch or terminate instances.
 	ownsInstances bool
 	// watchdogMode is set if the NodeClaims are another controller's. There is then no provider, and no edit is saved.
@@ -58,6 +58,7 @@ type Controller struct {
 	metrics    *metrics.Metrics
 	seenTaints *seenTaints
 	debouncer  *debouncer
+	conflicts  conflicts
 }
 
 // NewController returns a Controller. Call Register to run it on a manager.
@@ -92,6 +93,7 @@ func newController(clk clock.Clock, kube client.Client, provider cloudprovider.C
 		metrics:    recorded,
 		seenTaints: newSeenTaints(),
 		debouncer:  newDebouncer(clk),
+		conflicts:  newConflicts(),
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/isolate"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/poollimit"
 	"github.com/slipway-sh/slipway/internal/text"
@@ -69,6 +70,9 @@ type stepReturn struct {
 // Reconcile runs the step, takes over its edits, and records on the reconciliation whether it waits or has failed.
 func (s *customStep) Reconcile(ctx context.Context, _ *v1.NodeClaim) (reconcile.Result, error) {
 	run := scopeOf(ctx).run
+	if run.skipCustomCode != nil {
+		return reconcile.Result{}, s.fail(run, run.skipCustomCode)
+	}
 	if err := storeFinalizerForDeletionSteps(ctx, run); err != nil {
 		run.recordErr(err)
 		return reconcile.Result{}, s.fail(run, err)
@@ -84,7 +88,7 @@ func (s *customStep) Reconcile(ctx context.Context, _ *v1.NodeClaim) (reconcile.
 		return stepReturn{result, err}, nil
 	})
 	if err == nil {
-		err = run.applyEdits("step "+s.name, call.given, call.claim)
+		err = run.applyStepEdits(s.name, call.given, call.claim)
 	}
 	if err != nil {
 		return reconcile.Result{}, s.fail(run, err)
@@ -96,6 +100,9 @@ func (s *customStep) Reconcile(ctx context.Context, _ *v1.NodeClaim) (reconcile.
 func storeFinalizerForDeletionSteps(ctx context.Context, run *reconciliation) error {
 	if len(run.controller.config.deletionSteps) == 0 || run.isDeleted() || controllerutil.ContainsFinalizer(run.saved, v1.TerminationFinalizer) {
 		return nil
+	}
+	if instance.IsUntouched(run.saved) {
+		instance.DeclareNotCalled(run.claim)
 	}
 	controllerutil.AddFinalizer(run.claim, v1.TerminationFinalizer)
 	return run.saveMetadata(ctx)
@@ -191,11 +198,12 @@ func (c *customCall) runBuiltin(ctx context.Context, claim *v1.NodeClaim, step b
 		if name, _ := step.describe(); claim.Name != c.run.claim.Name || c.run.isDeleted() {
 			return fmt.Errorf("the built-in step %s can run only on the nodeclaim that is being reconciled, and not after its deletion", name)
 		}
-		if err := c.run.applyEdits("step "+c.stepName, c.given, claim); err != nil {
+		if err := c.run.applyStepEdits(c.stepName, c.given, claim); err != nil {
 			return err
 		}
 		result, err = c.run.runBuiltin(ctx, step)
-		if c.run.claim.DeepCopyInto(claim); claim == c.claim {
+		c.run.claim.DeepCopyInto(claim)
+		if claim == c.claim {
 			c.given = claim.DeepCopy()
 		}
 		if c.run.claim.Status.ProviderID != c.run.saved.Status.ProviderID {
@@ -257,6 +265,7 @@ func withNode(ctx context.Context, helper string, fn func(context.Context, *reco
 		return fmt.Errorf("lifecycle.%s needs the context of a step from WithSteps or WithDeletionSteps", helper)
 	}
 	return call.onReconciliation(ctx, func(ctx context.Context) error {
+		call.run.nodeAskedBeforeLaunch = call.run.nodeAskedBeforeLaunch || call.run.claim.Status.ProviderID == ""
 		nodes, err := call.run.findNodes(ctx)
 		if len(nodes) == 1 {
 			err = fn(ctx, call.run, nodes[0])

@@ -34,7 +34,7 @@ func launchedReconciliation() (*reconciliation, *clocktesting.FakeClock) {
 	claim, clk := testenv.Claim(), clocktesting.NewFakeClock(time.Now())
 	claim.CreationTimestamp.Time = clk.Now()
 	claim.StatusConditions().SetTrue(v1.ConditionTypeLaunched)
-	return (&Controller{clock: clk, debouncer: newDebouncer(clk)}).newReconciliation(claim), clk
+	return (&Controller{clock: clk, debouncer: newDebouncer(clk), conflicts: newConflicts()}).newReconciliation(claim), clk
 }
 
 func changeReason(run *reconciliation) {

@@ -90,6 +90,15 @@ func TestADeletionStepGetsToUndoWhatAStepDidBeforeTheLaunch(t *testing.T) {
 	expect.Equal(t, "launches", r.cloud.Launches(), 0)
 }
 
+func TestNodeTerminationIsNotHeldOnceSomeoneHasRemovedTheFinalizer(t *testing.T) {
+	r := newRig(t, lifecycle.WithDeletionSteps(returning(new(lifecycle.Wait("Never", "")))))
+	claim, _ := r.register(testenv.Claim())
+	testenv.Edit(t, &cluster, claim, func(c *v1.NodeClaim) { c.Finalizers = []string{"example.com/other"} })
+	r.delete(claim)
+	r.reconcile(claim)
+	expect.Equal(t, "reason of DeletionSteps", r.reason(claim, v1alpha1.ConditionDeletionSteps), "")
+}
+
 func TestAWaitForDeletionStepsCanBeEnded(t *testing.T) {
 	for name, end := range map[string]func(*rig, *v1.NodeClaim){
 		"by the annotation": func(r *rig, claim *v1.NodeClaim) {

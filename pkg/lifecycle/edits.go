@@ -25,6 +25,24 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
+// applyStepEdits is applyEdits for a custom step. The spec is immutable, so it is never saved, and the built-in steps must
+// go by the stored one. Only the requirements may differ, for Create to see.
+func (r *reconciliation) applyStepEdits(step string, before, after *v1.NodeClaim) error {
+	spec := *before.Spec.DeepCopy()
+	spec.Requirements = after.Spec.Requirements
+	if !equality.Semantic.DeepEqual(spec, after.Spec) {
+		r.reportUndone("step "+step, "the spec")
+		after = after.DeepCopy()
+		after.Spec = spec
+	}
+	return r.applyEdits("step "+step, before, after)
+}
+
+func (r *reconciliation) reportUndone(author string, undone ...string) {
+	message := fmt.Sprintf("%s changed what it may not change, so that was undone: %s", author, strings.Join(undone, ", "))
+	r.controller.recorder.Publish(event.Warning(r.saved, eventEditUndone, message, author))
+}
+
 // applyEdits takes over the edits that a custom step or a hook has made to its copy of the NodeClaim. author names it.
 //
 // Edits that would break a guarantee are undone, and reported in an event. If the API server would refuse the edits,
@@ -35,7 +53,7 @@ func (r *reconciliation) applyEdits(author string, before, after *v1.NodeClaim) 
 	}
 	// The author has written the NodeClaim itself, so our own write would conflict.
 	if after.ResourceVersion != before.ResourceVersion && after.ResourceVersion != r.saved.ResourceVersion {
-		r.conflicted = true
+		r.conflicted, r.claimConflicted = true, true
 	}
 	edited, err := replay(before, after, r.claim)
 	if err != nil {
@@ -46,8 +64,7 @@ func (r *reconciliation) applyEdits(author string, before, after *v1.NodeClaim) 
 		return fmt.Errorf("its edits to the nodeclaim are invalid: %w", err)
 	}
 	if len(undone) > 0 && !r.conflicted {
-		message := fmt.Sprintf("%s changed what only the lifecycle may change, so that was undone: %s", author, strings.Join(undone, ", "))
-		r.controller.recorder.Publish(event.Warning(r.saved, eventEditUndone, message, author))
+		r.reportUndone(author, undone...)
 	}
 	*r.claim = *edited
 	return nil
@@ -72,10 +89,31 @@ func replay(before, after, target *v1.NodeClaim) (*v1.NodeClaim, error) {
 		return nil, err
 	}
 	edited := target.DeepCopy()
-	edited.Labels, edited.Annotations, edited.Finalizers, edited.OwnerReferences = merged.Labels, merged.Annotations, merged.Finalizers, merged.OwnerReferences
-	edited.Spec, edited.Status = merged.Spec, merged.Status
+	edited.Labels, edited.Annotations, edited.Spec, edited.Status = merged.Labels, merged.Annotations, merged.Spec, merged.Status
 	edited.Spec.NodeClassRef = target.Spec.NodeClassRef
+	// A merge patch replaces a list whole, which would drop what another hook has added meanwhile.
+	edited.Finalizers = replayList(before.Finalizers, after.Finalizers, target.Finalizers, func(f string) string { return f })
+	edited.OwnerReferences = replayList(before.OwnerReferences, after.OwnerReferences, target.OwnerReferences,
+		func(o metav1.OwnerReference) string { return o.Kind + "/" + o.Name })
+	edited.Status.Conditions = replayList(before.Status.Conditions, after.Status.Conditions, target.Status.Conditions,
+		func(c status.Condition) string { return c.Type })
 	return edited, nil
+}
+
+// replayList returns target with the items added, changed and removed that differ between before and after.
+func replayList[T string | metav1.OwnerReference | status.Condition](before, after, target []T, key func(T) string) []T {
+	was, is := lo.KeyBy(before, key), lo.KeyBy(after, key)
+	result := lo.Reject(target, func(item T, _ int) bool { return lo.HasKey(was, key(item)) && !lo.HasKey(is, key(item)) })
+	for _, item := range after {
+		switch at := slices.IndexFunc(result, func(other T) bool { return key(other) == key(item) }); {
+		case equality.Semantic.DeepEqual(was[key(item)], item):
+		case at < 0:
+			result = append(result, item)
+		default:
+			result[at] = item
+		}
+	}
+	return result
 }
 
 // undoUnsafeEdits restores in edited what the guarantees rest on, and names what it has restored.

@@ -76,8 +76,15 @@ func (f *Finalization) reconcile(ctx context.Context, run *reconciliation) error
 	}
 	run.resetWaits()
 	if !controllerutil.ContainsFinalizer(run.claim, v1.TerminationFinalizer) {
+		// No deletion step will run, so node termination must not wait for one.
+		if blocker.DeletionStepsPending(run.claim) {
+			run.clearCondition(v1alpha1.ConditionDeletionSteps)
+		}
 		reportForeignFinalizers(run)
 		return nil
+	}
+	if err := run.dropForeignProviderID(ctx, f.instances); err != nil {
+		return err
 	}
 	if err := f.prepareDrain(ctx, run); err != nil {
 		return err
@@ -178,7 +185,8 @@ func (f *Finalization) runDeletionSteps(ctx context.Context, run *reconciliation
 			return false, f.reportProvider(run, instance.Termination{RetryAfter: retryAfter}, err)
 		}
 		run.claim.Status.ProviderID = providerID
-		if run.runSteps(ctx, f.deletionSteps); run.onHold() || run.stopped() {
+		run.runSteps(ctx, f.deletionSteps)
+		if run.onHold() || run.stopped() {
 			return false, nil
 		}
 		message = "the deletion steps have passed"
@@ -227,7 +235,8 @@ func (f *Finalization) removeFinalizer(ctx context.Context, run *reconciliation)
 	}
 	terminating := run.conditions().Get(v1.ConditionTypeInstanceTerminating)
 	reportForeignFinalizers(run)
-	if run.recordErr(run.save(ctx)); run.stopped() {
+	run.recordErr(run.save(ctx))
+	if run.stopped() {
 		return nil
 	}
 	// The finalizer is part of the evidence of a launch.

@@ -137,6 +137,9 @@ func (i *Initialization) labelIfUnblocked(ctx context.Context, run *reconciliati
 
 // runChecks returns the blockers that the importer's checks find.
 func (i *Initialization) runChecks(ctx context.Context, run *reconciliation, node *corev1.Node) (blockers []Blocker) {
+	if len(i.checks) > 0 && run.skipCustomCode != nil {
+		return []Blocker{checkFailed(run, node, run.skipCustomCode)}
+	}
 	for position, check := range i.checks {
 		nodeCopy, claimCopy := node.DeepCopy(), run.claim.DeepCopy()
 		found, err := isolate.Call(ctx, i.checkGuard, fmt.Sprint(guardKey(run.claim), "/", position), func(ctx context.Context) ([]Blocker, error) {

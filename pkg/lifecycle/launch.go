@@ -56,7 +56,7 @@ type Launch struct {
 func NewLaunch(clk clock.Clock, kube client.Client, provider cloudprovider.CloudProvider, recorder events.Recorder, opts ...Option) *Launch {
 	host := newStandaloneHost(clk, kube, provider, recorder, opts)
 	l, c := newLaunch(host), host.controller
-	c.steps, c.ownsInstances, c.afterSave = []Step{l}, true, l.storeCreateResult
+	c.steps, c.ownsInstances, c.finally = []Step{l}, true, l.storeCreateResult
 	return l
 }
 
@@ -73,7 +73,10 @@ func (l *Launch) Reconcile(ctx context.Context, nodeClaim *v1.NodeClaim) (reconc
 func (*Launch) describe() (name, stage string) { return "Launch", v1.ConditionTypeLaunched }
 
 func (l *Launch) reconcile(ctx context.Context, run *reconciliation) error {
-	untouched := run.saved.Status.ProviderID == "" && !instance.MayHaveLaunched(run.saved)
+	if err := run.dropForeignProviderID(ctx, l.instances); err != nil {
+		return err
+	}
+	untouched := instance.IsUntouched(run.saved)
 	// A fake client sets no UIDs, so what is remembered under this name is about an earlier NodeClaim.
 	if untouched && run.saved.UID == "" {
 		l.instances.Forget(run.saved)
@@ -143,11 +146,15 @@ func (l *Launch) findOrCreate(ctx context.Context, run *reconciliation) (_ *v1.N
 		return created, false, err
 	}
 
-	switch found, err := l.instances.Search(ctx, run.saved); {
-	case err != nil:
+	found, err := l.instances.Search(ctx, run.saved)
+	if err != nil {
 		return nil, false, errors.Join(l.reportWait(run, last, pending, maxBackoff), err)
-	// An idempotent Create describes the instance at least as fully as List does.
-	case idempotent && (found.Launched() || found.Instance == nil) && !run.onHold(), found.Absent && !pending:
+	}
+	// An idempotent Create describes the instance at least as fully as List does, unless List says that it is still pending.
+	askCreate := idempotent && !run.onHold() && (found.Launched() || found.Instance == nil)
+	provenAbsent := found.Absent && !pending
+	switch {
+	case askCreate || provenAbsent:
 		created, err := l.create(ctx, run, last)
 		return created, false, err
 	case found.Launched():

@@ -78,7 +78,7 @@ func (l *Liveness) reconcile(ctx context.Context, run *reconciliation) error {
 	run.recordErr(l.stuck.reviewBreaker(ctx, run))
 	switch conditions := run.conditions(); {
 	case conditions.IsTrue(v1.ConditionTypeRegistered):
-		if err := l.enforceRejoinDeadline(ctx, run, timeouts.Rejoin); err != nil || run.stopped() {
+		if err := l.enforceRejoinDeadline(ctx, run, timeouts); err != nil || run.stopped() {
 			return err
 		}
 		return l.stuck.enforceInitializationDeadline(ctx, run, timeouts.Initialization)
@@ -140,21 +140,27 @@ func (l *Liveness) deleteUnregistered(ctx context.Context, run *reconciliation, 
 	return nil
 }
 
-// enforceRejoinDeadline handles a registered NodeClaim whose Node was removed by force. Its instance would otherwise
-// keep costing money, with nothing able to use it.
-func (l *Liveness) enforceRejoinDeadline(ctx context.Context, run *reconciliation, timeout time.Duration) error {
+// enforceRejoinDeadline handles a registered NodeClaim whose Node was removed by force, until a Node is open to pods again.
+// Its instance would otherwise keep costing money, with nothing able to use it.
+func (l *Liveness) enforceRejoinDeadline(ctx context.Context, run *reconciliation, timeouts deadline.Limits) error {
 	nodes, err := run.findNodes(ctx)
 	if err != nil {
 		return err
 	}
-	if len(nodes) > 0 || run.claim.Status.ProviderID == "" {
+	var reason, message string
+	switch {
+	case len(nodes) == 0 && run.claim.Status.ProviderID != "":
+		reason, message = blocker.NodeNotFound, fmt.Sprintf("node %s is gone, and no other has providerID %s; restarting the kubelet makes it join again",
+			run.claim.Status.NodeName, run.claim.Status.ProviderID)
+	// Without one of the two signs, a closed Node is only an old copy from before its first registration.
+	case len(nodes) == 1 && isClosed(nodes[0]) && (run.rejoinHeld || isTrue(run.claim, v1alpha1.ConditionNodeMissing)):
+		reason, message = v1alpha1.ReasonRegistrationPending, "node "+nodes[0].Name+" has joined again, and a step or a hook keeps it from being registered"
+	default:
 		run.clearCondition(v1alpha1.ConditionNodeMissing)
 		return nil
 	}
-	message := fmt.Sprintf("node %s is gone, and no other has providerID %s; restarting the kubelet makes it join again",
-		run.claim.Status.NodeName, run.claim.Status.ProviderID)
-	run.setCondition(v1alpha1.ConditionNodeMissing, blocker.NodeNotFound, message)
-	if !run.isPast(deadline.Start(run.claim, v1alpha1.ConditionNodeMissing), timeout) {
+	run.setCondition(v1alpha1.ConditionNodeMissing, reason, message)
+	if !run.isPast(deadline.Start(run.claim, v1alpha1.ConditionNodeMissing), timeouts.ForMissingNode(reason)) {
 		return nil
 	}
 	return l.stuck.replace(ctx, run, "node_missing", message)

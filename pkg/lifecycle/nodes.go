@@ -67,6 +67,11 @@ func isSynced(node *corev1.Node, claim *v1.NodeClaim) bool {
 		slices.ContainsFunc(node.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == claim.UID })
 }
 
+// isClosed reports whether the Node has joined and is still waiting for Registration to open it to pods.
+func isClosed(node *corev1.Node) bool {
+	return !metav1.HasLabel(node.ObjectMeta, v1.NodeRegisteredLabelKey) && taint.Has(node, taint.Like(v1.UnregisteredNoExecuteTaint))
+}
+
 func hasInitializedLabel(node *corev1.Node) bool {
 	return node.Labels[v1.NodeInitializedLabelKey] == "true"
 }

@@ -3,24 +3,17 @@ package lifecycle
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/awslabs/operatorpkg/status"
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/internal/kube/guarded"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/isolate"
-	"github.com/slipway-sh/slipway/internal/nodeclaim/metrics"
 )
 
 var (
@@ -48,19 +41,26 @@ type reconciliation struct {
 	// reached lists the stages whose built-in steps have run.
 	reached []string
 	waits   waits
+	// nodeAskedBeforeLaunch is set if a custom step looked for the Node while the NodeClaim had no providerID.
+	nodeAskedBeforeLaunch bool
+	// rejoinHeld is set if a custom step or a hook keeps a Node that has joined again from being registered.
+	rejoinHeld bool
+	// skipCustomCode, if set, is why no custom step, hook or check may be called.
+	skipCustomCode error
 	// lastStep is a step that has asked to run after all others. atLastStep is set while it does.
 	lastStep   Step
 	atLastStep bool
 
 	outcome
-	conflicted bool
+	// conflicted is set once the NodeClaim or its Node is known to have changed. claimConflicted says that it was the NodeClaim.
+	conflicted, claimConflicted bool
 	// ended is set once the NodeClaim has been deleted or released, or is gone. No further step runs then.
 	ended, gone bool
 }
 
 func (c *Controller) newReconciliation(claim *v1.NodeClaim) *reconciliation {
 	saved := stripManagedFields(claim.DeepCopy())
-	run := &reconciliation{controller: c, saved: saved, claim: saved.DeepCopy()}
+	run := &reconciliation{controller: c, saved: saved, claim: saved.DeepCopy(), skipCustomCode: c.conflicts.skipReason(claim.Name)}
 	// A fake client sets no creationTimestamp. New conditions take their time from it, and deadlines count from that time.
 	if claim.CreationTimestamp.IsZero() {
 		for i, condition := range run.conditions().List() {
@@ -127,15 +127,17 @@ func (r *reconciliation) postponeUntilStagesRan(step Step) bool {
 
 // finish saves the edits of all steps.
 func (r *reconciliation) finish(ctx context.Context) {
-	if r.atLastStep = true; r.lastStep != nil {
+	r.atLastStep = true
+	if r.lastStep != nil {
 		r.runSteps(ctx, []Step{r.lastStep})
 	}
 	if !r.stopped() && !r.controller.debouncer.delaysSave(ctx, r) {
 		r.recordErr(r.save(ctx))
 	}
-	if r.controller.afterSave != nil && !r.gone {
-		r.recordErr(r.controller.afterSave(ctx, r))
+	if r.controller.finally != nil && !r.gone {
+		r.recordErr(r.controller.finally(ctx, r))
 	}
+	r.controller.conflicts.record(r)
 	r.recordErr(r.controller.poolHealth.Publish(ctx, r.saved))
 }
 
@@ -177,119 +179,4 @@ func (r *reconciliation) isPast(start time.Time, limit time.Duration) bool {
 		r.requeueAfter(left)
 	}
 	return left <= 0
-}
-
-// afterSave delays a metric, an event or a log line until the edits made so far are stored. An attempt that is dropped
-// and repeated then reports nothing twice.
-func (r *reconciliation) afterSave(report func()) {
-	r.onSaved = append(r.onSaved, report)
-}
-
-// save stores the edits. The metadata goes first, because the status is what declares a step done. A crash between the
-// two writes repeats the step.
-func (r *reconciliation) save(ctx context.Context) error {
-	if r.controller.watchdogMode {
-		return nil
-	}
-	// Without the finalizer, deleting the NodeClaim would leave its instance running, whichever step launched it.
-	if r.controller.config.chooseSteps != nil && r.claim.Status.ProviderID != "" && !r.isDeleted() {
-		controllerutil.AddFinalizer(r.claim, v1.TerminationFinalizer)
-	}
-	r.annotateWaits()
-	if err := r.saveMetadata(ctx); err != nil {
-		return err
-	}
-	if !sameStatus(r.saved.Status, r.claim.Status) {
-		edited := r.saved.DeepCopy()
-		r.claim.Status.DeepCopyInto(&edited.Status)
-		if err := guarded.PatchStatusOrObject(ctx, r.controller.kube, r.saved, edited); err != nil {
-			return r.writeError("saving the status of", err)
-		}
-		r.acceptReply(edited)
-		edited.Status.DeepCopyInto(&r.claim.Status)
-	}
-	for _, report := range r.onSaved {
-		report()
-	}
-	r.onSaved = nil
-	return nil
-}
-
-func (r *reconciliation) saveMetadata(ctx context.Context) error {
-	if equality.Semantic.DeepEqual(r.saved.ObjectMeta, r.claim.ObjectMeta) {
-		return nil
-	}
-	edited := r.saved.DeepCopy()
-	r.claim.ObjectMeta.DeepCopyInto(&edited.ObjectMeta)
-	if err := guarded.Patch(ctx, r.controller.kube, r.saved, edited); err != nil {
-		return r.writeError("updating", err)
-	}
-	r.acceptReply(edited)
-	return nil
-}
-
-// patchClaim sends a patch that has a precondition of its own. The reply may be newer than what the steps have seen, so
-// they must not write again.
-func (r *reconciliation) patchClaim(ctx context.Context, patch client.Patch) error {
-	reply := r.saved.DeepCopy()
-	if err := r.controller.kube.Patch(ctx, reply, patch); err != nil {
-		return r.writeError("updating", err)
-	}
-	r.acceptReply(reply)
-	r.ended = true
-	return nil
-}
-
-// saveProviderID saves the edits if they include a new providerID.
-func (r *reconciliation) saveProviderID(ctx context.Context) error {
-	if r.saved.Status.ProviderID == r.claim.Status.ProviderID {
-		return nil
-	}
-	return r.save(ctx)
-}
-
-func (r *reconciliation) acceptReply(reply *v1.NodeClaim) {
-	r.controller.ledger.Wrote(reply)
-	r.saved = stripManagedFields(reply)
-	reply.ObjectMeta.DeepCopyInto(&r.claim.ObjectMeta)
-}
-
-// deleteClaim deletes the NodeClaim, unless it has changed since it was read. reason is the label of the metric.
-func (r *reconciliation) deleteClaim(ctx context.Context, reason, cause string) error {
-	if err := guarded.Delete(ctx, r.controller.kube, r.saved); err != nil {
-		return r.writeError("deleting", err)
-	}
-	r.controller.ledger.Deleted(r.saved)
-	metrics.Disrupted(r.saved, reason)
-	log.FromContext(ctx).Info("deleting nodeclaim", "reason", reason, "cause", cause)
-	r.ended = true
-	return nil
-}
-
-// saveAndDelete saves first, so that the cause is on the NodeClaim. But a status that cannot be written does not keep a
-// failed NodeClaim alive. It returns an error only if it is unknown whether the NodeClaim was deleted.
-func (r *reconciliation) saveAndDelete(ctx context.Context, reason, cause string) (deleted bool, err error) {
-	if r.recordErr(r.save(ctx)); r.stopped() {
-		return false, nil
-	}
-	if err = r.deleteClaim(ctx, reason, cause); errors.Is(err, errConflict) || errors.Is(err, errClaimGone) {
-		r.recordErr(err)
-		return false, nil
-	}
-	return err == nil, err
-}
-
-func (r *reconciliation) writeError(action string, err error) error {
-	switch {
-	case apierrors.IsConflict(err):
-		return errConflict
-	case apierrors.IsNotFound(err):
-		return errClaimGone
-	default:
-		return fmt.Errorf("%s nodeclaim %s: %w", action, r.saved.Name, err)
-	}
-}
-
-func (r *reconciliation) conditions() status.ConditionSet {
-	return r.claim.StatusConditions(status.WithClock(r.controller.clock))
 }

@@ -100,7 +100,7 @@ func (c *Controller) reconcileByName(ctx context.Context, cached client.Reader, 
 
 // isNew reports whether the NodeClaim costs nothing while it waits, because it cannot have an instance.
 func isNew(claim *v1.NodeClaim) bool {
-	return claim.Status.ProviderID == "" && claim.DeletionTimestamp.IsZero() && !instance.MayHaveLaunched(claim)
+	return claim.DeletionTimestamp.IsZero() && instance.IsUntouched(claim)
 }
 
 // backoff spaces out the retries of a failing NodeClaim, but never past the time that its reconcile asked for. A manager

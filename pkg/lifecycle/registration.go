@@ -76,8 +76,13 @@ func (r *Registration) reconcile(ctx context.Context, run *reconciliation) error
 	}
 	nodes, err := run.findNodes(ctx)
 	switch {
-	case err != nil || run.onHold():
+	case err != nil:
 		return err
+	case run.onHold():
+		run.rejoinHeld = registered && len(nodes) == 1 && isClosed(nodes[0])
+	// The step that found no Node may be the one to keep this Node closed.
+	case len(nodes) == 1 && run.nodeAskedBeforeLaunch:
+		run.requeueAfter(staleRetry)
 	case registered && len(nodes) == 1:
 		return r.registerAgain(ctx, run, nodes[0])
 	case registered:
@@ -104,10 +109,12 @@ func (r *Registration) register(ctx context.Context, run *reconciliation, node *
 		run.conditions().SetUnknownWithReason(v1.ConditionTypeRegistered, blocker.HookPending, strings.Join(pending, ", "))
 	}
 	err := run.editNode(ctx, node, func(n *corev1.Node) {
-		if syncNode(n, run.claim, r.startupTaintsToAdd(n, run.claim)); len(pending) > 0 {
+		syncNode(n, run.claim, r.startupTaintsToAdd(n, run.claim))
+		if len(pending) > 0 {
 			return
 		}
-		if openNode(n); r.initializationGates != nil && r.initializationGates.allPassed(ctx, n, run.claim) {
+		openNode(n)
+		if r.initializationGates != nil && r.initializationGates.allPassed(ctx, n, run.claim) {
 			metav1.SetMetaDataLabel(&n.ObjectMeta, v1.NodeInitializedLabelKey, "true")
 		}
 	})
@@ -140,9 +147,11 @@ func (r *Registration) registerAgain(ctx context.Context, run *reconciliation, n
 		return nil
 	}
 	pending := r.runHooks(ctx, run, node)
+	run.rejoinHeld = len(pending) > 0
 	return run.editNode(ctx, node, func(n *corev1.Node) {
 		// No startup taints: the machine's daemons have removed theirs once, and may not do it twice.
-		if syncNode(n, run.claim, nil); len(pending) == 0 {
+		syncNode(n, run.claim, nil)
+		if len(pending) == 0 {
 			openNode(n)
 		}
 	})
@@ -181,6 +190,10 @@ func openNode(node *corev1.Node) {
 func (r *Registration) runHooks(ctx context.Context, run *reconciliation, node *corev1.Node) (pending []string) {
 	if len(r.hooks) == 0 {
 		return nil
+	}
+	if run.skipCustomCode != nil {
+		run.recordErr(fmt.Errorf("registration hooks on nodeclaim %s: %w", run.claim.Name, run.skipCustomCode))
+		return lo.Map(r.hooks, func(hook cloudprovider.NodeLifecycleHook, _ int) string { return hook.Name() })
 	}
 	before := run.claim.DeepCopy()
 	type hookCall struct {

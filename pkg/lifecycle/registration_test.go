@@ -2,6 +2,7 @@ package lifecycle_test
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -128,6 +129,8 @@ func TestHooksRunTogetherAndAllTheirEditsAreKept(t *testing.T) {
 			arrived.Done()
 			arrived.Wait()
 			claim.Labels["example.com/"+name] = "set"
+			claim.Finalizers = append(claim.Finalizers, "example.com/"+name)
+			claim.StatusConditions().SetTrueWithReason("example.com/"+name, "Set", "")
 			return hookResult{}, nil
 		}}
 	}
@@ -136,6 +139,8 @@ func TestHooksRunTogetherAndAllTheirEditsAreKept(t *testing.T) {
 
 	for _, key := range []string{"example.com/a", "example.com/b"} {
 		expect.Equal(t, key+" on claim and node", []string{claim.Labels[key], node.Labels[key]}, []string{"set", "set"})
+		expect.Contains(t, strings.Join(claim.Finalizers, " "), key)
+		expect.Equal(t, "reason of condition "+key, testenv.Condition(claim, key).Reason, "Set")
 	}
 }
 

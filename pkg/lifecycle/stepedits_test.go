@@ -2,7 +2,9 @@ package lifecycle_test
 
 import (
 	"context"
+	"errors"
 	"testing"
+	"time"
 
 	"github.com/awslabs/operatorpkg/status"
 	corev1 "k8s.io/api/core/v1"
@@ -35,6 +37,7 @@ func TestAStepsEditsAreSavedAndReachTheNode(t *testing.T) {
 func TestEditsThatWouldBreakAGuaranteeAreUndone(t *testing.T) {
 	for undone, edit := range map[string]func(*v1.NodeClaim){
 		"finalizer karpenter.sh/termination":     func(c *v1.NodeClaim) { c.Finalizers = nil },
+		"the spec":                               func(c *v1.NodeClaim) { c.Spec.StartupTaints = []corev1.Taint{cni} },
 		"the providerID":                         func(c *v1.NodeClaim) { c.Status.ProviderID = "cloud://other" },
 		"condition Launched":                     func(c *v1.NodeClaim) { c.StatusConditions().SetFalse(launched, "No", "") },
 		"label node.kubernetes.io/instance-type": func(c *v1.NodeClaim) { delete(c.Labels, corev1.LabelInstanceTypeStable) },
@@ -79,6 +82,56 @@ func TestAStepThatWritesTheClaimItselfLosesNothing(t *testing.T) {
 	claim := r.create(testenv.Claim())
 	r.bringUpWithoutTaint(claim)
 	expect.Equal(t, "label", current(t, claim).Labels["example.com/rack"], "r7")
+}
+
+func TestCustomCodeThatWritesTheClaimOnEveryCallDefeatsNoDeadline(t *testing.T) {
+	write := func(claim *v1.NodeClaim) error {
+		before := claim.DeepCopy()
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, "example.com/last", testenv.Name("call"))
+		return cluster.Client.Patch(t.Context(), claim, client.MergeFrom(before))
+	}
+	for name, option := range map[string]lifecycle.Option{
+		"a step": inserting(beforeRegistration, stepOf(func(_ context.Context, c *v1.NodeClaim) error { return write(c) })),
+		"a step that writes a copy": inserting(beforeRegistration, stepOf(func(_ context.Context, c *v1.NodeClaim) error {
+			return errors.Join(write(c.DeepCopy()), lifecycle.Wait("Busy", ""))
+		})),
+		"a hook": lifecycle.WithRegistrationHooks(hook{"writer", func(c *v1.NodeClaim) (hookResult, error) { return hookResult{Requeue: true}, write(c) }}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, option)
+			claim := r.create(testenv.Claim())
+			r.untilTrue(claim, launched)
+			r.join(claim)
+			r.clock.Step(16 * time.Minute)
+			r.until(claim, func() bool { return r.deleting(claim) })
+			expect.Equal(t, "launches", r.cloud.Launches(), 1)
+		})
+	}
+}
+
+func TestAStepCanNarrowTheRequirementsThatCreateSees(t *testing.T) {
+	zone := []v1.NodeSelectorRequirementWithMinValues{{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{"zone-a"}}}
+	r := newRig(t, inserting(beforeLaunch, editing(func(c *v1.NodeClaim) { c.Spec.Requirements = zone })))
+	var seen []v1.NodeSelectorRequirementWithMinValues
+	r.cloud.BeforeCreate = func(claim *v1.NodeClaim) error { seen = claim.Spec.Requirements; return nil }
+	r.launch(testenv.Claim())
+	expect.Equal(t, "requirements", seen, zone)
+}
+
+func TestANodeThatIsThereAtTheLaunchDoesNotGetPastAStepBeforeIt(t *testing.T) {
+	r := newRig(t, inserting(beforeLaunch, stepOf(func(ctx context.Context, _ *v1.NodeClaim) error {
+		if node, err := lifecycle.GetNode(ctx); node == nil {
+			return err
+		}
+		return lifecycle.Wait("RackUnknown", "")
+	})))
+	r.cloud.AfterCreate = func(*v1.NodeClaim) error {
+		cluster.Create(t, testenv.Node(r.cloud.Instances()[0].Status.ProviderID, unregistered))
+		return nil
+	}
+	claim := r.launch(testenv.Claim())
+	r.reconcile(claim)
+	r.expect(claim, registered, "RackUnknown")
 }
 
 func (r *rig) bringUpWithoutTaint(claim *v1.NodeClaim) {

@@ -61,7 +61,8 @@ func (s *stuckNodes) report(run *reconciliation) {
 		return
 	}
 	stuck := run.isPast(since, deadline.StuckAfter)
-	if s.metrics.Waiting(run.claim, awaited, blocked.Reason, stuck); !stuck {
+	s.metrics.Waiting(run.claim, awaited, blocked.Reason, stuck)
+	if !stuck {
 		return
 	}
 	run.requeueAfter(deadline.StuckAfter)

@@ -98,6 +98,9 @@ func (r *reconciliation) heldStage(w stepWait) string {
 	if r.isDeleted() {
 		return v1.ConditionTypeInstanceTerminating
 	}
+	if r.rejoinHeld && !slices.Contains(w.after, v1.ConditionTypeRegistered) {
+		return v1.ConditionTypeRegistered
+	}
 	stage, _ := lo.Find(stages(), func(stage string) bool { return !slices.Contains(w.after, stage) && !isTrue(r.claim, stage) })
 	return stage
 }
@@ -137,8 +140,12 @@ func (r *reconciliation) annotateWaits() {
 		})
 	}
 	for _, w := range r.waits.steps {
+		stage := r.heldStage(w)
+		if stage == v1.ConditionTypeLaunched && instance.IsUntouched(r.saved) {
+			instance.DeclareNotCalled(r.claim)
+		}
 		// A failure that holds nothing back is only logged. One outage would otherwise cost a write for every node in service.
-		if stage := r.heldStage(w); stage != "" || w.Reason != v1alpha1.ReasonStepFailed {
+		if stage != "" || w.Reason != v1alpha1.ReasonStepFailed {
 			add(w.step, stage, w.Blocker)
 		}
 	}

@@ -28,6 +28,15 @@ type Limits struct {
 	Launch, Registration, Initialization, Rejoin time.Duration
 }
 
+// ForMissingNode returns the timeout for the reason of a NodeClaim's NodeMissing condition. A Node that has joined again
+// gets as long to register as a new one, unless the rejoin deadline is off.
+func (l Limits) ForMissingNode(reason string) time.Duration {
+	if reason == v1alpha1.ReasonRegistrationPending && l.Rejoin > 0 {
+		return l.Registration
+	}
+	return l.Rejoin
+}
+
 type setting struct {
 	key      string
 	limit    *time.Duration

@@ -22,7 +22,11 @@ type intent struct {
 	UID types.UID `json:"uid"`
 	// Attempt makes each intent a change, so that writing it to a stale NodeClaim conflicts.
 	Attempt int       `json:"attempt"`
-	At      time.Time `json:"at"`
+	At      time.Time `json:"at,omitzero"`
+
+	// NotCalled turns the record around: Create has not been called, although the NodeClaim's finalizer or the reason of
+	// its Launched condition suggests so. A custom step that runs before the launch causes both.
+	NotCalled bool `json:"notCalled,omitempty"`
 
 	// The other fields are set only by a Launch that shares no memory with Finalization. RunsUntil is when Create will
 	// be cancelled. Result replaces it once Create has returned.
@@ -49,6 +53,27 @@ func DeclareIntent(claim *v1.NodeClaim, now, runsUntil time.Time) {
 	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, v1alpha1.LaunchIntentAnnotation, next.String())
 }
 
+// DeclareNotCalled records on the NodeClaim, in memory, that Create has not been called for it.
+func DeclareNotCalled(claim *v1.NodeClaim) {
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, v1alpha1.LaunchIntentAnnotation, intent{UID: claim.UID, NotCalled: true}.String())
+}
+
+// ClearNotCalled undoes DeclareNotCalled.
+func ClearNotCalled(claim *v1.NodeClaim) {
+	if isNotCalled(claim) {
+		delete(claim.Annotations, v1alpha1.LaunchIntentAnnotation)
+	}
+}
+
+func isNotCalled(claim *v1.NodeClaim) bool {
+	return intentOf(claim).NotCalled
+}
+
+// IsUntouched reports whether the NodeClaim cannot have an instance.
+func IsUntouched(claim *v1.NodeClaim) bool {
+	return claim.Status.ProviderID == "" && !MayHaveLaunched(claim)
+}
+
 // IntentWithResult returns the NodeClaim's intent with the result of its Create added, or "" if the intent needs no
 // result. No Create may be running for the NodeClaim.
 func (t *Tracker) IntentWithResult(claim *v1.NodeClaim) string {
@@ -73,6 +98,9 @@ func HasIntent(claim *v1.NodeClaim) bool {
 // MayHaveLaunched reports whether anyone may have called Create for a NodeClaim that is not Launched. The finalizer
 // alone proves nothing, because other programs set it too.
 func MayHaveLaunched(claim *v1.NodeClaim) bool {
+	if isNotCalled(claim) {
+		return false
+	}
 	return HasIntent(claim) || reasonShowsAttempt(claim) ||
 		(controllerutil.ContainsFinalizer(claim, v1.TerminationFinalizer) && HasProviderLabels(claim))
 }
@@ -80,7 +108,7 @@ func MayHaveLaunched(claim *v1.NodeClaim) bool {
 // reasonShowsAttempt also recognizes an attempt by Karpenter's own controller, which writes no intent.
 func reasonShowsAttempt(claim *v1.NodeClaim) bool {
 	launched := deadline.Condition(claim, v1.ConditionTypeLaunched)
-	return launched.Type != "" && launched.Reason != blocker.AwaitingReconciliation && !blocker.ShowsStep(claim, launched)
+	return launched.Type != "" && launched.Reason != blocker.AwaitingReconciliation
 }
 
 // ReasonIsEvidence reports whether the reason of the Launched condition says something about the launch that nothing else

@@ -61,7 +61,7 @@ func (o *owners) remove(providerID string, owner identity) {
 
 // takeOwnership makes the NodeClaim the owner of the instance. If another NodeClaim owns it, it returns that one's name.
 func (t *Tracker) takeOwnership(ctx context.Context, claim *v1.NodeClaim, providerID string) (string, error) {
-	if other, err := t.otherOwner(ctx, claim, providerID); other != "" || err != nil {
+	if other, err := t.OtherOwner(ctx, claim, providerID); other != "" || err != nil {
 		return other, err
 	}
 	if owner := t.owners.get(providerID, identify(claim)); owner != identify(claim) {
@@ -70,9 +70,9 @@ func (t *Tracker) takeOwnership(ctx context.Context, claim *v1.NodeClaim, provid
 	return "", nil
 }
 
-// otherOwner returns the name of another existing NodeClaim that records the instance, or that got it from Create and is
+// OtherOwner returns the name of another existing NodeClaim that records the instance, or that got it from Create and is
 // about to record it. It returns "" if there is none.
-func (t *Tracker) otherOwner(ctx context.Context, claim *v1.NodeClaim, providerID string) (string, error) {
+func (t *Tracker) OtherOwner(ctx context.Context, claim *v1.NodeClaim, providerID string) (string, error) {
 	holders, err := index.Claims(ctx, t.kube, providerID)
 	if err != nil {
 		return "", fmt.Errorf("finding the nodeclaim of instance %s: %w", providerID, err)

@@ -70,7 +70,7 @@ func (t *Tracker) instancesOf(ctx context.Context, claim *v1.NodeClaim, listed l
 			continue
 		}
 		// A matcher that accepts too much must not cost another NodeClaim its machine.
-		switch owner, err := t.otherOwner(ctx, claim, instance.Status.ProviderID); {
+		switch owner, err := t.OtherOwner(ctx, claim, instance.Status.ProviderID); {
 		case err != nil:
 			return nil, err
 		case owner != "":

@@ -47,7 +47,8 @@ const (
 
 // Conditions that Slipway adds to NodeClaims and NodePools. Each is either True or absent.
 const (
-	// ConditionNodeMissing is set on a registered NodeClaim whose Node no longer exists.
+	// ConditionNodeMissing is set on a registered NodeClaim whose Node no longer exists, or has joined again and is not
+	// registered yet.
 	ConditionNodeMissing = Group + "/NodeMissing"
 	// ConditionDeletionWaiting is set on a NodeClaim that is being deleted, and says what the deletion is waiting for.
 	ConditionDeletionWaiting = Group + "/DeletionWaiting"
@@ -74,6 +75,8 @@ const (
 	ReasonProviderIDInUse = "ProviderIDInUse"
 	// ReasonInstanceAdopted is the reason of ConditionDetailsMissing.
 	ReasonInstanceAdopted = "InstanceAdopted"
+	// ReasonRegistrationPending, on ConditionNodeMissing, means that the Node has joined again and is not registered yet.
+	ReasonRegistrationPending = "RegistrationPending"
 	// ReasonStepPending is used when a custom step waits without giving a valid reason of its own.
 	ReasonStepPending = "StepPending"
 	// ReasonStepFailed means that a custom step returned an error, panicked or timed out.

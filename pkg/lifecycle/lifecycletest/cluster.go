@@ -12,7 +12,6 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/tools/record"
 	clocktesting "k8s.io/utils/clock/testing"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -46,6 +45,7 @@ type Cluster struct {
 	ctx        context.Context
 	simulator  *simulator
 	controller *lifecycle.Controller
+	events     eventLog
 	// requeue and err are the result of the last reconcile.
 	requeue time.Duration
 	err     error
@@ -81,7 +81,7 @@ func (c *Cluster) Run(claim *v1.NodeClaim, node *corev1.Node, options ...lifecyc
 	if node != nil {
 		c.simulator.newNode = func(claim *v1.NodeClaim) *corev1.Node { return joiningNode(node, claim) }
 	}
-	c.controller = lifecycle.NewController(c.Clock, c.Client, c.Provider, events.NewRecorder(&record.FakeRecorder{}), options...)
+	c.controller = lifecycle.NewController(c.Clock, c.Client, c.Provider, &c.events, options...)
 	c.must(c.controller.Validate())
 	c.settle()
 }
@@ -158,6 +158,19 @@ func (c *Cluster) Instances() int {
 // Err returns the error of the last reconcile, such as that of a failing step.
 func (c *Cluster) Err() error {
 	return c.err
+}
+
+// Events returns each distinct event that the controller has published, as "Reason: message".
+func (c *Cluster) Events() []string {
+	return lo.Uniq(c.events)
+}
+
+type eventLog []string
+
+func (l *eventLog) Publish(published ...events.Event) {
+	for _, e := range published {
+		*l = append(*l, e.Reason+": "+e.Message)
+	}
 }
 
 // Conditions maps the type of a condition to what is expected of it: its reason, or its status ("True", "False" or

@@ -85,6 +85,17 @@ func TestEditNodeChangesSpecAndStatus(t *testing.T) {
 	cluster.Expect(conditions{"Initialized": "True"})
 }
 
+func TestEventsShowAnEditThatWasUndone(t *testing.T) {
+	cluster := lifecycletest.NewCluster(t)
+	cluster.Run(nil, &corev1.Node{}, lifecycle.WithSteps(func(b lifecycle.Steps) []lifecycle.Step {
+		return []lifecycle.Step{b.Launch, lifecycle.StepFunc(func(_ context.Context, claim *v1.NodeClaim) (reconcile.Result, error) {
+			claim.Finalizers = nil
+			return reconcile.Result{}, nil
+		})}
+	}))
+	expect.Contains(t, fmt.Sprint(cluster.Events()), "EditUndone: ", "finalizer")
+}
+
 // failures keeps what a Cluster reports.
 type failures struct {
 	testing.TB

@@ -21,7 +21,8 @@ const (
 
 // customHolding returns the stored reports of the custom steps and checks that hold back the condition.
 func (f *Facts) customHolding(conditionType string) []blocker.Custom {
-	if f.Claim == nil || f.is(conditionType) {
+	rejoining := conditionType == v1.ConditionTypeRegistered && f.is(v1alpha1.ConditionNodeMissing)
+	if f.Claim == nil || (f.is(conditionType) && !rejoining) {
 		return nil
 	}
 	return lo.Filter(blocker.CustomOf(f.Claim), func(c blocker.Custom, _ int) bool { return c.Holds == conditionType })

@@ -53,7 +53,7 @@ func (f *Facts) arrivalDeadline() (_ *Deadline, spared []string) {
 		return due(start.Add(limit), "the claim is deleted"+lo.Ternary(ours && f.Controller == nil, ", if Slipway's lifecycle runs here", ""))
 	}
 	start := func(awaited string) time.Time { return deadline.Start(f.Claim, awaited) }
-	switch stage := f.arriving(); {
+	switch stage, missing := f.arriving(), f.condition(v1alpha1.ConditionNodeMissing); {
 	case stage == Launching:
 		return after(start(v1.ConditionTypeLaunched), l.Launch), nil
 	case stage == Registering && ours:
@@ -61,8 +61,8 @@ func (f *Facts) arrivalDeadline() (_ *Deadline, spared []string) {
 	case stage == Registering:
 		// Karpenter's registration timeout counts from the Registered condition's last transition, not from the launch.
 		return after(f.condition(v1.ConditionTypeRegistered).LastTransitionTime.Time, l.Registration), nil
-	case f.Node == nil && f.is(v1alpha1.ConditionNodeMissing):
-		return after(start(v1alpha1.ConditionNodeMissing), l.Rejoin), nil
+	case f.is(v1alpha1.ConditionNodeMissing) && (f.Node == nil || missing.Reason == v1alpha1.ReasonRegistrationPending):
+		return after(start(v1alpha1.ConditionNodeMissing), l.ForMissingNode(missing.Reason)), nil
 	case stage != Initializing || deadline.EverInitialized(f.Claim):
 		return nil, nil
 	case l.Initialization == 0 && f.Controller == nil && lo.ContainsBy(f.Unchecked, func(u Unchecked) bool { return u.What == "leases" }):

@@ -35,7 +35,7 @@ func (f *Facts) joining() []Blocker {
 		b.Kind, b.Message = "NoNode", blocker.NoSingleNode(f.Claim, nil)
 		b.Action = "Read the machine's console and its kubelet's log. The kubelet must reach the API server, be let in, and register with that providerID."
 		return append([]Blocker{b}, steps...)
-	case stage == Registering && len(steps) > 0:
+	case len(steps) > 0:
 		return steps
 	case stage == Registering && registered.Reason == blocker.HookPending:
 		b.Kind, b.Subject, b.Message = "RegistrationHook", registered.Message, "registration hooks have not passed: "+registered.Message
