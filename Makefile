@@ -44,8 +44,8 @@ packages = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir=be
 UNIT_PACKAGES = $(filter-out $(call packages,'testenv\.(Run|Start)\b'),$(call packages,.))
 
 # With KUBEBUILDER_ASSETS naming no folder, a test that tries to start an API server fails.
-test-unit: ## Run the tests that need no API server.
-	KUBEBUILDER_ASSETS=/no-api-server-in-unit-tests $(GO_TEST) $(UNIT_PACKAGES)
+test-unit: ## Run the tests that need no API server, except the long simulations.
+	KUBEBUILDER_ASSETS=/no-api-server-in-unit-tests $(GO_TEST) -skip '^TestSimulated' $(UNIT_PACKAGES)
 
 # Simulations have one goroutine, so the race detector would only slow them down.
 test-race: components build ## Run the tests with the race detector. Needs a C compiler. PACKAGES=./pkg/agent picks some.

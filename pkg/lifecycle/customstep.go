@@ -20,7 +20,6 @@ import (
 	"github.com/slipway-sh/slipway/internal/kube/taint"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/isolate"
-	"github.com/slipway-sh/slipway/internal/nodeclaim/poollimit"
 	"github.com/slipway-sh/slipway/internal/text"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
@@ -78,7 +77,7 @@ func (s *customStep) Reconcile(ctx context.Context, _ *v1.NodeClaim) (reconcile.
 		return reconcile.Result{}, s.fail(run, err)
 	}
 
-	call := &customCall{run: run, stepName: s.name, slot: poollimit.FromContext(ctx), claim: run.claim.DeepCopy(), given: run.claim.DeepCopy()}
+	call := &customCall{run: run, stepName: s.name, claim: run.claim.DeepCopy(), given: run.claim.DeepCopy()}
 	hasNewProviderID := run.claim.Status.ProviderID != run.saved.Status.ProviderID
 	returned, err := isolate.Call(ctx, s.guard, guardKey(run.claim), func(ctx context.Context) (stepReturn, error) {
 		if hasNewProviderID {
@@ -177,24 +176,18 @@ func guardKey(claim *v1.NodeClaim) string {
 	return claim.Name + "/" + string(claim.UID)
 }
 
-// customCall is one call of a custom step. The step's goroutine reaches the reconciliation only through onReconciliation.
+// customCall is one call of a custom step. The step's goroutine reaches the reconciliation only through isolate.OnCaller.
 type customCall struct {
 	run      *reconciliation
 	stepName string
-	slot     *poollimit.Slot
 	// claim is the step's copy of the NodeClaim. given is that copy as it was before the step's latest edits.
 	claim, given  *v1.NodeClaim
 	builtinFailed bool
 }
 
-// onReconciliation runs fn on the goroutine of the reconcile, which is waiting for the step.
-func (c *customCall) onReconciliation(ctx context.Context, fn func(context.Context) error) error {
-	return isolate.OnCaller(ctx, func() error { return fn(poollimit.WithSlot(ctx, c.slot)) })
-}
-
 // runBuiltin runs a built-in step for the custom step that wraps it. Each of the two sees the other's edits.
 func (c *customCall) runBuiltin(ctx context.Context, claim *v1.NodeClaim, step builtinStep) (result reconcile.Result, err error) {
-	err = c.onReconciliation(ctx, func(ctx context.Context) (err error) {
+	err = isolate.OnCaller(ctx, func(ctx context.Context) (err error) {
 		if name, _ := step.describe(); claim.Name != c.run.claim.Name || c.run.isDeleted() {
 			return fmt.Errorf("the built-in step %s can run only on the nodeclaim that is being reconciled, and not after its deletion", name)
 		}
@@ -222,7 +215,7 @@ func (c *customCall) runBuiltin(ctx context.Context, claim *v1.NodeClaim, step b
 func (c *customCall) saveProviderIDSoon(ctx context.Context) {
 	time.AfterFunc(providerIDSaveDelay, func() {
 		// An error only says that the step has returned.
-		_ = c.onReconciliation(ctx, func(ctx context.Context) error {
+		_ = isolate.OnCaller(ctx, func(ctx context.Context) error {
 			if !c.run.stopped() {
 				c.run.recordErr(c.run.saveProviderID(ctx))
 			}
@@ -264,7 +257,7 @@ func withNode(ctx context.Context, helper string, fn func(context.Context, *reco
 	if call == nil {
 		return fmt.Errorf("lifecycle.%s needs the context of a step from WithSteps or WithDeletionSteps", helper)
 	}
-	return call.onReconciliation(ctx, func(ctx context.Context) error {
+	return isolate.OnCaller(ctx, func(ctx context.Context) error {
 		call.run.nodeAskedBeforeLaunch = call.run.nodeAskedBeforeLaunch || call.run.claim.Status.ProviderID == ""
 		nodes, err := call.run.findNodes(ctx)
 		if len(nodes) == 1 {

@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	clocktesting "k8s.io/utils/clock/testing"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
@@ -91,6 +94,38 @@ func TestTheSearchForAGoneClaimsInstanceSparesItsNamesake(t *testing.T) {
 	r.clock.Step(time.Minute)
 	r.reconcile(later)
 	expect.Equal(t, "instances", r.runningInstances(), []string{current(t, later).Status.ProviderID})
+}
+
+func TestASecondInstanceFromElsewhereIsTerminatedUnlessItMayBeNeeded(t *testing.T) {
+	mgr, clk, cloud := testenv.NewManager(t, cluster.Config), clocktesting.NewFakeClock(time.Now()), &testenv.Cloud{}
+	claim, launching := testenv.Claim(), testenv.Claim()
+	claimName, launchingName := claim.Name, launching.Name
+	// The matcher takes the instances of one claim for those of another.
+	generous := lifecycle.WithInstanceMatcher(func(c, instance *v1.NodeClaim) bool { return c.Name == claimName && instance.Name == launchingName })
+	expect.NoError(t, lifecycle.NewController(clk, mgr.GetClient(), cloud, &testenv.Recorder{}, generous).Register(t.Context(), mgr))
+	cloud.AfterCreate = func(c *v1.NodeClaim) error {
+		if c.Name == launchingName {
+			<-t.Context().Done()
+		}
+		return nil
+	}
+	testenv.StartManager(t, mgr)
+	cluster.Create(t, claim, launching)
+	claim = testenv.AwaitReason(t, &cluster, claim, launched, launched)
+	testenv.Await(t, "launches", 2, cloud.Launches)
+
+	inService, duplicate := lo.Must(cloud.Create(t.Context(), claim)), lo.Must(cloud.Create(t.Context(), claim))
+	node := testenv.Node(inService.Status.ProviderID)
+	node.Labels = map[string]string{v1.NodeRegisteredLabelKey: "true"}
+	cluster.Create(t, node)
+	testenv.Eventually(t, func() error { return mgr.GetCache().Get(t.Context(), client.ObjectKeyFromObject(node), &corev1.Node{}) })
+
+	clk.Step(2 * time.Minute)
+	testenv.Await(t, "the second instance is gone", true, func() bool {
+		_, err := cloud.Get(t.Context(), duplicate.Status.ProviderID)
+		return err != nil
+	})
+	expect.Equal(t, "instances of the claim, and of the one that is launching", []int{len(cloud.InstancesOf(claim.UID)), len(cloud.InstancesOf(launching.UID))}, []int{2, 1})
 }
 
 // shouting spells providerIDs in upper case in List, and accepts either spelling in Delete.

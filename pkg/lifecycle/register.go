@@ -18,10 +18,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/operator/injection"
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
 	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/isolate"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/poollimit"
 )
@@ -62,6 +64,14 @@ func (c *Controller) Register(ctx context.Context, mgr manager.Manager) error {
 	}
 	// A plain manager does not pass ctx on to reconciles, so Karpenter's options are carried over.
 	karpenterOptions := options.FromContext(ctx)
+	if c.ownsInstances {
+		sweep := func(ctx context.Context) error {
+			return c.sweepDuplicates(karpenterctx.EnsureWith(ctx, karpenterOptions))
+		}
+		if err := mgr.Add(manager.RunnableFunc(sweep)); err != nil {
+			return err
+		}
+	}
 	return b.Complete(reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 		result, err := c.reconcileByName(karpenterctx.EnsureWith(ctx, karpenterOptions), mgr.GetClient(), req.Name)
 		if retry, ok := errors.AsType[retryError](err); ok && retry.within > 0 {
@@ -69,6 +79,21 @@ func (c *Controller) Register(ctx context.Context, mgr manager.Manager) error {
 		}
 		return result, err
 	}))
+}
+
+// sweepDuplicates terminates second instances until ctx ends. Like the controller, it runs only in the leader.
+func (c *Controller) sweepDuplicates(ctx context.Context) error {
+	ctx = injection.WithControllerName(ctx, c.name)
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-c.clock.After(instance.SweepInterval):
+		}
+		if err := isolate.Recover(ctx, func() error { return c.instances.TerminateAllDuplicates(ctx, c.manages) }); err != nil {
+			log.FromContext(ctx).Error(err, "looking for second instances of nodeclaims")
+		}
+	}
 }
 
 func requestFor(name string) reconcile.Request {

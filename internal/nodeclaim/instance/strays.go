@@ -7,20 +7,22 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/internal/nodeclaim/event"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
 // This file terminates stray instances: those that were launched for a NodeClaim, and that no NodeClaim will record.
 
 const (
-	// maxStrayInterval is the longest time between two searches for a NodeClaim's stray instances.
-	maxStrayInterval = 2 * time.Minute
+	// SweepInterval is the longest time between two searches for a NodeClaim's stray instances.
+	SweepInterval = 2 * time.Minute
 	// strayWatchTime is how long the search continues after the NodeClaim is gone.
 	strayWatchTime = 24 * time.Hour
 
@@ -97,8 +99,7 @@ func (t *Tracker) CleanUp(ctx context.Context, name string, current *v1.NodeClai
 	return retryAfter, err
 }
 
-// terminateDuplicates ends every instance of a NodeClaim but the one that it records. There is such an instance only if
-// List took longer than the settling time to show it, so that Create was repeated.
+// terminateDuplicates ends every instance of a NodeClaim but the one that it records.
 func (t *Tracker) terminateDuplicates(ctx context.Context, claim *v1.NodeClaim) (time.Duration, error) {
 	repeatedAt, _ := time.Parse(time.RFC3339, claim.Annotations[v1alpha1.LaunchRepeatedAnnotation])
 	interval := t.strayInterval(repeatedAt)
@@ -107,6 +108,30 @@ func (t *Tracker) terminateDuplicates(ctx context.Context, claim *v1.NodeClaim) 
 		return instance.Status.ProviderID != claim.Status.ProviderID && listed.showsRunning(claim.Status.ProviderID)
 	})
 	return interval, err
+}
+
+// TerminateAllDuplicates is for second instances that no NodeClaim is marked for, such as those from a provider that repeats
+// a launch by itself, or from the controller that ran before this one. Call it every [SweepInterval].
+func (t *Tracker) TerminateAllDuplicates(ctx context.Context, isManaged func(*v1.NodeClaim) bool) error {
+	listed, err := t.list.get(ctx, SweepInterval/2)
+	if err != nil {
+		return err
+	}
+	var claims v1.NodeClaimList
+	if err := t.kube.List(ctx, &claims, client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("listing nodeclaims: %w", err)
+	}
+	byProviderID := lo.KeyBy(lo.ToSlicePtr(claims.Items), func(c *v1.NodeClaim) string { return c.Status.ProviderID })
+	delete(byProviderID, "")
+	recorded, unrecorded := lo.FilterReject(listed.instances, func(i *v1.NodeClaim, _ int) bool { return lo.HasKey(byProviderID, i.Status.ProviderID) })
+	for _, instance := range recorded {
+		claim := byProviderID[instance.Status.ProviderID]
+		if isManaged(claim) && claim.DeletionTimestamp.IsZero() && lo.SomeBy(unrecorded, func(other *v1.NodeClaim) bool { return t.matches(claim, other) }) {
+			_, failure := t.terminateDuplicates(ctx, claim.DeepCopy())
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
 }
 
 // terminateLate ends the instances that appear in List after their NodeClaim is gone.
@@ -136,7 +161,7 @@ func (t *Tracker) terminateAbandoned(ctx context.Context, attempt Attempt) (time
 
 // strayInterval grows with the time since the launch, because a listing is rarely late by much.
 func (t *Tracker) strayInterval(since time.Time) time.Duration {
-	return min(max(t.clock.Since(since)/4, PollInterval), maxStrayInterval)
+	return min(max(t.clock.Since(since)/4, PollInterval), SweepInterval)
 }
 
 // terminateListed deletes the NodeClaim's listed instances that isStray accepts, and reports whether none is left.
@@ -152,13 +177,31 @@ func (t *Tracker) terminateListed(ctx context.Context, claim *v1.NodeClaim, maxA
 		if id == "" || !isStray(listed, instance) {
 			continue
 		}
+		if needed, failure := t.mayBeNeeded(ctx, claim, instance); needed || failure != nil {
+			allGone, err = allGone && failure == nil, errors.Join(err, failure)
+			continue
+		}
 		gone, failure := t.Delete(ctx, Populate(claim.DeepCopy(), instance))
 		if !gone && failure == nil && instance.DeletionTimestamp.IsZero() {
 			log.FromContext(ctx).Info("terminating a stray instance of the nodeclaim", "provider-id", id)
 			t.recorder.Publish(event.Warning(claim, eventDuplicateInstance, fmt.Sprintf(
-				"terminating instance %s, which the provider listed later than the settling time of %s", id, t.SettlingTime), id))
+				"terminating instance %s, which was launched for this nodeclaim and is not the one that it records", id), id))
 		}
 		allGone, err = allGone && gone, errors.Join(err, failure)
 	}
 	return allGone, err
+}
+
+// mayBeNeeded reports whether an instance that looks like a stray of the NodeClaim may be something else: the instance of
+// another NodeClaim that is still launching, or a node that an earlier NodeClaim of the same name has left in service.
+func (t *Tracker) mayBeNeeded(ctx context.Context, claim, instance *v1.NodeClaim) (bool, error) {
+	var claims v1.NodeClaimList
+	nodes, err := index.Nodes(ctx, t.kube, instance.Status.ProviderID)
+	if err = errors.Join(err, t.kube.List(ctx, &claims, client.UnsafeDisableDeepCopy)); err != nil {
+		return false, fmt.Errorf("checking whether instance %s is in use: %w", instance.Status.ProviderID, err)
+	}
+	inService := lo.SomeBy(nodes, func(n *corev1.Node) bool { return metav1.HasLabel(n.ObjectMeta, v1.NodeRegisteredLabelKey) })
+	return inService || lo.SomeBy(lo.ToSlicePtr(claims.Items), func(other *v1.NodeClaim) bool {
+		return identify(other) != identify(claim) && other.Status.ProviderID == "" && t.matches(other, instance)
+	}), nil
 }

@@ -40,7 +40,7 @@ func Call[T any](ctx context.Context, guard *Guard, key string, fn func(context.
 	defer cancel(context.Canceled)
 	requests, done := make(chan func()), make(chan outcome[T], 1)
 	go func() {
-		ctx := context.WithValue(poollimit.WithSlot(ctx, nil), callerKey{}, caller{requests, ctx.Done()})
+		ctx := context.WithValue(poollimit.WithSlot(ctx, nil), callerKey{}, caller{requests, ctx.Done(), poollimit.FromContext(ctx)})
 		result := outcome[T]{err: errors.New("its goroutine exited")}
 		defer func() {
 			guard.running.Delete(key)
@@ -96,6 +96,7 @@ type callerKey struct{}
 type caller struct {
 	requests chan<- func()
 	returned <-chan struct{}
+	slot     *poollimit.Slot
 }
 
 // OnCaller runs request on the goroutine that is waiting in [Call], and waits for it. ctx must derive from the context
@@ -103,7 +104,7 @@ type caller struct {
 // request takes does not count against the timeout.
 //
 // If Call has returned, OnCaller returns an error and does not run request.
-func OnCaller(ctx context.Context, request func() error) (err error) {
+func OnCaller(ctx context.Context, request func(context.Context) error) (err error) {
 	c, found := ctx.Value(callerKey{}).(caller)
 	if !found {
 		return errors.New("the context does not come from a running call")
@@ -112,7 +113,7 @@ func OnCaller(ctx context.Context, request func() error) (err error) {
 	select {
 	case c.requests <- func() {
 		defer close(finished)
-		err = Recover(ctx, request)
+		err = Recover(ctx, func() error { return request(poollimit.WithSlot(ctx, c.slot)) })
 	}:
 		<-finished
 		return err
