@@ -298,7 +298,7 @@ func failureReason(failed instance.Attempt) string {
 
 // completeAdopted gives the NodeClaim what Create would have given it, as far as that can be known.
 func (l *Launch) completeAdopted(ctx context.Context, run *reconciliation) {
-	// Without its NodePool, the NodeClaim only gets fewer details.
+	// If the NodePool cannot be read, Liveness reports that.
 	pool, _ := run.findPool(ctx)
 	l.instances.FillFromProvider(ctx, run.claim, pool)
 	l.reportMissingDetails(ctx, run)

@@ -61,8 +61,13 @@ func (t *Tracker) FillFromProvider(ctx context.Context, claim *v1.NodeClaim, poo
 	claim.SetLabels(lo.Assign(lo.PickByKeys(singleValues(required), essentialLabels()), claim.Labels))
 
 	name := claim.Labels[corev1.LabelInstanceTypeStable]
-	if name == "" || pool == nil {
+	if name == "" {
 		return
+	}
+	// A provider finds its instance types through the NodePool's NodeClass.
+	if pool == nil {
+		pool = &v1.NodePool{}
+		pool.Spec.Template.Spec = v1.NodeClaimTemplateSpec{NodeClassRef: claim.Spec.NodeClassRef, Requirements: claim.Spec.Requirements}
 	}
 	offered, err := t.provider.GetInstanceTypes(ctx, pool)
 	if err != nil {

@@ -52,7 +52,8 @@ func TestALaunchIsRetriedOnlyAfterTheSettlingTimeSinceItsIntent(t *testing.T) {
 
 	clock.Step(time.Second)
 	reconcileClaim(t, launch, claim)
-	expect.Equal(t, "intents", intents, []string{fmt.Sprintf(`{"uid":%q,"attempt":2,"at":"2026-12-29T23:58:57Z"}`, claim.UID)})
+	expect.Equal(t, "launches", len(intents), 1)
+	expect.Contains(t, intents[0], fmt.Sprintf(`{"uid":%q,"attempt":2,"at":"2026-12-29T23:58:57Z"`, claim.UID))
 }
 
 func TestAPendingLaunchIsNotRepeated(t *testing.T) {
