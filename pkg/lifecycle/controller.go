@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/samber/lo"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -133,9 +134,10 @@ func (c *Controller) Reconcile(ctx context.Context, nodeClaim *v1.NodeClaim) (re
 		run.runSteps(ctx, c.stepsFor(nodeClaim))
 		run.finish(ctx)
 		run.saved.DeepCopyInto(nodeClaim)
+		run.releaseObjects()
 		// After an error the queue's backoff decides. Another attempt now would call a failing provider again at once.
 		if !run.conflicted || run.err != nil {
-			return c.cleanUp(ctx, nodeClaim.Name, run.existingClaim(), run.outcome).toResult()
+			return c.cleanUp(ctx, nodeClaim.Name, lo.Ternary(run.gone, nil, nodeClaim), run.outcome).toResult()
 		}
 		if attempt == maxAttempts || !c.readNewer(ctx, nodeClaim) {
 			break

@@ -149,9 +149,10 @@ func (r *reconciliation) isDeleted() bool {
 	return !r.saved.DeletionTimestamp.IsZero()
 }
 
-// existingClaim returns the saved NodeClaim, or nil if a write found it gone.
-func (r *reconciliation) existingClaim() *v1.NodeClaim {
-	return lo.Ternary(r.gone, nil, r.saved)
+// releaseObjects frees the copies at the end of an attempt. The context of Create refers to the reconciliation, and stays
+// valid for minutes.
+func (r *reconciliation) releaseObjects() {
+	r.saved, r.claim, r.nodes, r.pool, r.onSaved = nil, nil, nil, nil, nil
 }
 
 // recordErr records what an error means for the reconciliation.
