@@ -165,7 +165,7 @@ func (t *Tracker) invisibleUntil(claim *v1.NodeClaim, last Attempt) time.Time {
 	case isTrue(claim, v1.ConditionTypeLaunched):
 		// The stored time is rounded down to a second.
 		return deadline.Condition(claim, v1.ConditionTypeLaunched).LastTransitionTime.Add(t.SettlingTime + time.Second)
-	case last.claim == nil && !isTrue(claim, v1.ConditionTypeInstanceTerminating):
+	case last.claim == nil && HasIntent(claim) && !isTrue(claim, v1.ConditionTypeInstanceTerminating):
 		return t.lastLaunch(claim).Add(t.SettlingTime)
 	default:
 		return last.Ended.Add(t.SettlingTime)
