@@ -46,7 +46,7 @@ func newCustomStep(step Step, timeout time.Duration) *customStep {
 }
 
 func nameOf(step Step) string {
-	// Validate reports this one.
+	// A nil deletion step gets here before Validate can report it.
 	if lo.IsNil(step) {
 		return "nil"
 	}
@@ -113,7 +113,7 @@ func (s *customStep) interpret(call *customCall, returned stepReturn) (reconcile
 		requeue = cmp.Or(requeue, waitInterval)
 	}
 	waitingFor, builtinErr, ownErr := classify(returned.err)
-	// The instance would be gone before a deletion step that asks to run again got to do so.
+	// A deletion step that asks for a requeue holds the instance. Otherwise the NodeClaim would be gone before the requeue.
 	if run.isDeleted() && requeue > 0 && len(waitingFor) == 0 && ownErr == nil {
 		waitingFor = []Blocker{{}}
 	}

@@ -73,8 +73,8 @@ func timeOf(times *lru.Cache, name string) time.Time {
 	return at
 }
 
-// canWaitForBacklog holds for a launched NodeClaim whose edits only say what it waits for, or that it has registered. Its
-// Node has had all that it needs by then.
+// canWaitForBacklog reports whether the edits to a launched NodeClaim only say what it waits for, or that it has
+// registered. Delaying such a write does not hold up the Node, which has already been written.
 func canWaitForBacklog(run *reconciliation) bool {
 	saved, claim, config := run.saved, run.claim, run.controller.config
 	// A custom step would be called again, and its edits are not ours to delay.

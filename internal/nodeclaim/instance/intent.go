@@ -24,8 +24,8 @@ type intent struct {
 	Attempt int       `json:"attempt"`
 	At      time.Time `json:"at,omitzero"`
 
-	// NotCalled turns the record around: Create has not been called, although the NodeClaim's finalizer or the reason of
-	// its Launched condition suggests so. A custom step that runs before the launch causes both.
+	// NotCalled says that Create has not been called. A custom step that runs before the launch can leave the finalizer,
+	// or its reason on the Launched condition, and either could otherwise be taken as evidence of a launch.
 	NotCalled bool `json:"notCalled,omitempty"`
 
 	// The other fields are set only by a Launch that shares no memory with Finalization. RunsUntil is when Create will
