@@ -114,6 +114,8 @@ e2e: ## Run the chart on real kubelets. Needs root. SUITE=name runs one suite.
 generate = $(TOOLS)/controller-gen object crd:generateEmbeddedObjectMeta=true,allowDangerousTypes=true paths=./pkg/apis/... $(1)=$(2) && \
 	go run -C tools ./slimcrd ../$(2)/slipway.sh_nodesets.yaml template volumeClaimTemplates
 
+# golangci-lint caches findings with the path of their file, and reads that file for //nolint. So checkouts cannot share a cache.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/golangci-lint-cache
 lint: $(GOLANGCI_LINT) $(TOOLS)/controller-gen ## Run golangci-lint and go vet, and check that generated files are current.
 	go vet -tags e2e,bench ./...
 	go vet -C tools ./...
