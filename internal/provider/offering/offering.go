@@ -20,6 +20,11 @@ type Choice struct {
 
 // Fitting returns the available offerings that satisfy the NodeClaim, cheapest first.
 func Fitting(claim *v1.NodeClaim, types []*cloudprovider.InstanceType) []Choice {
+	return slices.DeleteFunc(Compatible(claim, types), func(c Choice) bool { return !c.Available })
+}
+
+// Compatible is like [Fitting], but includes the offerings that are unavailable.
+func Compatible(claim *v1.NodeClaim, types []*cloudprovider.InstanceType) []Choice {
 	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
 	// Match the NodeClaim's labels as well as its requirements. Karpenter picks a value for each label that is not well
 	// known, and registration copies that label to the Node. The instance type must not contradict the value.
@@ -30,7 +35,7 @@ func Fitting(claim *v1.NodeClaim, types []*cloudprovider.InstanceType) []Choice 
 			!resources.Fits(claim.Spec.Resources.Requests, t.Allocatable()) {
 			continue
 		}
-		for _, o := range t.Offerings.Available().Compatible(wanted) {
+		for _, o := range t.Offerings.Compatible(wanted) {
 			fitting = append(fitting, Choice{t, o})
 		}
 	}

@@ -49,6 +49,11 @@ type InstanceType struct {
 	Offerings    []Offering          `json:"offerings"`
 }
 
+// Placement names one of the instance type's offerings.
+func (t InstanceType) Placement(o Offering) Placement {
+	return Placement{InstanceType: t.Name, Zone: o.Zone, CapacityType: o.CapacityType}
+}
+
 // Offering is the price and availability of an instance type in one zone, with one capacity type.
 type Offering struct {
 	Zone         string   `json:"zone"`
@@ -68,6 +73,7 @@ type Placement struct {
 type CreateRequest struct {
 	ClaimUID       types.UID         `json:"claimUID"`
 	ClaimName      string            `json:"claimName"`
+	ClusterID      string            `json:"clusterID,omitempty"`
 	NodeClass      string            `json:"nodeClass"`
 	Parameters     map[string]string `json:"parameters,omitempty"`
 	ParametersHash string            `json:"parametersHash"`
@@ -90,6 +96,7 @@ const (
 type Instance struct {
 	ClaimUID       types.UID `json:"claimUID"`
 	ClaimName      string    `json:"claimName"`
+	ClusterID      string    `json:"clusterID,omitempty"`
 	ParametersHash string    `json:"parametersHash,omitempty"`
 	State          State     `json:"state"`
 	ProviderID     string    `json:"providerID,omitempty"`

@@ -11,6 +11,9 @@ const (
 	// TemplateHashAnnotation is the annotation on a NodeClaim that holds a hash of the Cluster name, Kubernetes
 	// version and templates that its Machine was created from. It is used to detect drift.
 	TemplateHashAnnotation = Group + "/template-hash"
+	// ClusterAPIClusterAnnotation is the annotation on a NodeClaim that names the Cluster in which its Machine was last seen,
+	// as NAME/UID. A Machine that cannot be found counts as gone only while that Cluster is there.
+	ClusterAPIClusterAnnotation = Group + "/clusterapi-cluster"
 )
 
 // Reasons of a ClusterAPINodeClass's Ready condition when it is False.
@@ -26,4 +29,6 @@ const (
 	ReasonTemplateNotFound = "TemplateNotFound"
 	// ReasonInvalidInstanceType means that an instance type lacks capacity, or has an invalid zone or label.
 	ReasonInvalidInstanceType = "InvalidInstanceType"
+	// ReasonVersionSkew means that Kubernetes does not support kubelets of the class's version with this control plane.
+	ReasonVersionSkew = "VersionSkew"
 )

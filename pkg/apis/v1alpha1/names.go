@@ -40,6 +40,10 @@ const (
 	// ParametersHashAnnotation is the annotation on a NodeClaim that holds a hash of the RemoteNodeClass parameters
 	// that its instance was launched with. It is used to detect drift.
 	ParametersHashAnnotation = Group + "/parameters-hash"
+	// ClusterIDAnnotation says which cluster an instance was launched for. Its value is the UID of that cluster's namespace
+	// kube-system. A provider sets it on what its Create, Get and List return, and it is copied to the NodeClaim. An instance
+	// that has no NodeClaim is terminated only if it has this cluster's ID.
+	ClusterIDAnnotation = Group + "/cluster-id"
 	// BreakerAnnotation is the annotation on a NodePool that stores the state of its circuit breaker; see
 	// [ConditionBreakerOpen]. Removing the annotation closes the breaker.
 	BreakerAnnotation = Group + "/breaker"
@@ -61,6 +65,9 @@ const (
 	// ConditionBreakerOpen is set on a NodePool when Slipway has stopped replacing its stuck nodes, because the
 	// replacements got stuck too.
 	ConditionBreakerOpen = Group + "/BreakerOpen"
+	// ConditionProvisioningPaused is set on a NodePool while another Karpenter is running in the cluster. Its reason is
+	// [ReasonAnotherKarpenter].
+	ConditionProvisioningPaused = Group + "/ProvisioningPaused"
 )
 
 // Reasons that Slipway uses on a NodeClaim's conditions, in addition to Karpenter's reasons.
@@ -73,6 +80,10 @@ const (
 	ReasonLaunchUnconfirmed = "LaunchUnconfirmed"
 	// ReasonProviderIDInUse, on Launched, means that Create returned an instance that belongs to another NodeClaim.
 	ReasonProviderIDInUse = "ProviderIDInUse"
+	// ReasonInvalidInstance, on Launched, means that Create returned an instance that is not what was asked for.
+	ReasonInvalidInstance = "InvalidInstance"
+	// ReasonRateLimited, on Launched, means that the provider's service has asked for a pause between requests.
+	ReasonRateLimited = "RateLimited"
 	// ReasonInstanceAdopted is the reason of ConditionDetailsMissing.
 	ReasonInstanceAdopted = "InstanceAdopted"
 	// ReasonRegistrationPending, on ConditionNodeMissing, means that the Node has joined again and is not registered yet.
@@ -89,6 +100,9 @@ const (
 	// ReasonCheckFailed, on Initialized, means that an initialization check returned an error.
 	ReasonCheckFailed = "InitializationCheckFailed"
 )
+
+// ReasonAnotherKarpenter is the reason of ConditionProvisioningPaused.
+const ReasonAnotherKarpenter = "AnotherKarpenter"
 
 // Reasons of ConditionDeletionWaiting, besides ReasonLaunchUnconfirmed.
 const (

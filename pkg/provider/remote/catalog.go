@@ -2,16 +2,18 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/samber/lo"
-	"golang.org/x/sync/singleflight"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
+	"github.com/slipway-sh/slipway/internal/provider/classcache"
 	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 )
 
@@ -27,13 +29,15 @@ const (
 
 // catalog caches the instance types of each NodeClass.
 type catalog struct {
-	service service
-	clock   clock.PassiveClock
-	fetches singleflight.Group
+	service  service
+	kube     client.Reader
+	clock    clock.PassiveClock
+	listings *classcache.Cache[string, *listing]
 
-	mu       sync.Mutex
-	listings map[string]*listing
-	soldOut  map[classPlacement]time.Time
+	mu      sync.Mutex
+	soldOut map[classPlacement]time.Time
+	// soldOutVersion counts the changes to soldOut.
+	soldOutVersion int
 }
 
 type classPlacement struct {
@@ -42,43 +46,57 @@ type classPlacement struct {
 }
 
 type listing struct {
-	reply   []remoteapi.InstanceType
-	err     error
-	expires time.Time
-	// converted is built on demand, and dropped when an offering sells out.
-	converted []*cloudprovider.InstanceType
+	offered
+	// empty says that the service listed no instance type.
+	empty bool
+	// converted is built on demand, and again when an offering has sold out. The catalog's mutex guards it.
+	converted      []*cloudprovider.InstanceType
+	soldOutVersion int
 }
 
-func newCatalog(s service, clk clock.PassiveClock) *catalog {
-	return &catalog{service: s, clock: clk, listings: map[string]*listing{}, soldOut: map[classPlacement]time.Time{}}
+func newCatalog(s service, kube client.Reader, clk clock.PassiveClock) *catalog {
+	return &catalog{service: s, kube: kube, clock: clk, listings: classcache.New[string, *listing](clk), soldOut: map[classPlacement]time.Time{}}
 }
 
-// instanceTypes returns the instance types of a class. It returns a new slice, because Karpenter sorts it in place.
-func (c *catalog) instanceTypes(ctx context.Context, class string) ([]*cloudprovider.InstanceType, error) {
-	current := c.fresh(class)
-	if current == nil {
-		// Several callers share the fetch, so it must not be cancelled with the context of the first.
-		done := c.fetches.DoChan(class, func() (any, error) { return c.fetch(context.WithoutCancel(ctx), class), nil })
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case result := <-done:
-			current, _ = result.Val.(*listing)
+// current returns a listing of the class that has not expired.
+func (c *catalog) current(ctx context.Context, class string) (*listing, error) {
+	return c.listings.Get(ctx, class, c.reader(class))
+}
+
+// latest returns the newest listing of the class that can be had without a long wait.
+func (c *catalog) latest(ctx context.Context, class string) (*listing, error) {
+	return c.listings.GetQuickly(ctx, class, c.reader(class))
+}
+
+func (c *catalog) reader(class string) classcache.Read[*listing] {
+	return func(ctx context.Context, previous *listing) (*listing, time.Duration, error) {
+		reply, err := c.service.instanceTypes(ctx, class)
+		if err != nil {
+			// Reading up to a limit is expensive, so it is not repeated soon.
+			return nil, lo.Ternary(errors.Is(err, errListTooLong), catalogTTL, failureTTL), err
 		}
+		var earlier offered
+		if previous != nil {
+			earlier = previous.offered
+		} else if earlier, err = offeringsInUse(ctx, c.kube, class); err != nil {
+			return nil, failureTTL, err
+		}
+		return &listing{offered: earlier.updatedTo(reply, c.clock.Now()), empty: len(reply) == 0}, catalogTTL, nil
 	}
-	if current.err != nil {
-		return nil, current.err
-	}
+}
 
+// instanceTypes converts a listing of the class. It returns a new slice, because Karpenter sorts it in place.
+func (c *catalog) instanceTypes(class string, from *listing) []*cloudprovider.InstanceType {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if current.converted == nil {
+	if from.converted == nil || from.soldOutVersion != c.soldOutVersion {
 		soldOut := func(p remoteapi.Placement) bool { return c.clock.Now().Before(c.soldOut[classPlacement{class, p}]) }
-		current.converted = lo.Map(current.reply, func(t remoteapi.InstanceType, _ int) *cloudprovider.InstanceType {
+		from.converted = lo.Map(from.types, func(t remoteapi.InstanceType, _ int) *cloudprovider.InstanceType {
 			return toInstanceType(t, soldOut)
 		})
+		from.soldOutVersion = c.soldOutVersion
 	}
-	return slices.Clone(current.converted), nil
+	return slices.Clone(from.converted)
 }
 
 // markSoldOut makes the offerings unavailable for soldOutTTL. Otherwise the scheduler would immediately create the
@@ -86,35 +104,10 @@ func (c *catalog) instanceTypes(ctx context.Context, class string) ([]*cloudprov
 func (c *catalog) markSoldOut(class string, placements []remoteapi.Placement) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, p := range placements {
-		c.soldOut[classPlacement{class, p}] = c.clock.Now().Add(soldOutTTL)
-	}
-	if current := c.listings[class]; current != nil {
-		current.converted = nil
-	}
-}
-
-func (c *catalog) fresh(class string) *listing {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if current := c.listings[class]; current != nil && c.clock.Now().Before(current.expires) {
-		return current
-	}
-	return nil
-}
-
-func (c *catalog) fetch(ctx context.Context, class string) *listing {
-	if current := c.fresh(class); current != nil {
-		return current
-	}
-	reply, err := c.service.instanceTypes(ctx, class)
 	now := c.clock.Now()
-	fetched := &listing{reply: reply, err: err, expires: now.Add(lo.Ternary(err == nil, catalogTTL, failureTTL))}
-
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	maps.DeleteFunc(c.listings, func(_ string, l *listing) bool { return now.After(l.expires) })
 	maps.DeleteFunc(c.soldOut, func(_ classPlacement, until time.Time) bool { return now.After(until) })
-	c.listings[class] = fetched
-	return fetched
+	for _, p := range placements {
+		c.soldOut[classPlacement{class, p}] = now.Add(soldOutTTL)
+	}
+	c.soldOutVersion++
 }

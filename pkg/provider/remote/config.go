@@ -35,7 +35,7 @@ type Config struct {
 	Timeout time.Duration
 	// MaxReplyBytes limits the size of each response body, after decompression. The default is 8 MiB.
 	MaxReplyBytes int64
-	// Clock is used to expire the cached instance types. It defaults to the real clock.
+	// Clock is used to expire the cached instance types, and to time Retry-After. It defaults to the real clock.
 	Clock clock.PassiveClock
 }
 

@@ -36,7 +36,7 @@ func toInstanceType(t remoteapi.InstanceType, soldOut func(remoteapi.Placement) 
 				v1.CapacityTypeLabelKey:  o.CapacityType,
 			}),
 			Price:     *o.Price,
-			Available: !o.Unavailable && !soldOut(remoteapi.Placement{InstanceType: t.Name, Zone: o.Zone, CapacityType: o.CapacityType}),
+			Available: !o.Unavailable && !soldOut(t.Placement(o)),
 		})
 	}
 	requirements.Add(
@@ -54,14 +54,27 @@ func toInstanceType(t remoteapi.InstanceType, soldOut func(remoteapi.Placement) 
 
 // candidates returns the available offerings that satisfy the claim, cheapest first.
 func candidates(claim *v1.NodeClaim, types []*cloudprovider.InstanceType) []remoteapi.Placement {
-	return lo.Map(lo.Slice(offering.Fitting(claim, types), 0, maxCandidates), func(c offering.Choice, _ int) remoteapi.Placement {
+	return placements(lo.Slice(offering.Fitting(claim, types), 0, maxCandidates))
+}
+
+func placements(choices []offering.Choice) []remoteapi.Placement {
+	return lo.Map(choices, func(c offering.Choice, _ int) remoteapi.Placement {
 		return remoteapi.Placement{InstanceType: c.Type.Name, Zone: c.Zone(), CapacityType: c.CapacityType()}
 	})
 }
 
+func placementOf(claim *v1.NodeClaim) remoteapi.Placement {
+	return remoteapi.Placement{
+		InstanceType: claim.Labels[corev1.LabelInstanceTypeStable], Zone: claim.Labels[corev1.LabelTopologyZone], CapacityType: claim.Labels[v1.CapacityTypeLabelKey],
+	}
+}
+
 // toNodeClaim converts an instance to the NodeClaim form in which a CloudProvider reports instances. The result has
-// the name and UID of the NodeClaim that the instance was launched for.
+// the name and UID of the NodeClaim that the instance was launched for. Invalid details are left out.
 func toNodeClaim(instance remoteapi.Instance, now metav1.Time) *v1.NodeClaim {
+	if validateDetails(instance) != nil {
+		instance.Placement, instance.ParametersHash, instance.ClusterID = remoteapi.Placement{}, "", ""
+	}
 	claim := &v1.NodeClaim{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: instance.ClaimName,
@@ -71,11 +84,12 @@ func toNodeClaim(instance remoteapi.Instance, now metav1.Time) *v1.NodeClaim {
 				corev1.LabelTopologyZone:       instance.Placement.Zone,
 				v1.CapacityTypeLabelKey:        instance.Placement.CapacityType,
 			}, []string{""}),
+			Annotations: lo.OmitByValues(map[string]string{
+				v1alpha1.ParametersHashAnnotation: instance.ParametersHash,
+				v1alpha1.ClusterIDAnnotation:      instance.ClusterID,
+			}, []string{""}),
 		},
 		Status: v1.NodeClaimStatus{ProviderID: instance.ProviderID, ImageID: instance.ImageID},
-	}
-	if instance.ParametersHash != "" {
-		claim.Annotations = map[string]string{v1alpha1.ParametersHashAnnotation: instance.ParametersHash}
 	}
 	if instance.State == remoteapi.StateTerminating {
 		claim.DeletionTimestamp = &now

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
+	"github.com/slipway-sh/slipway/internal/provider/offering"
 	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
@@ -21,7 +22,7 @@ import (
 //
 // It returns an InsufficientCapacityError or a NodeClassNotReadyError only after the service has confirmed that the
 // NodeClaim has no instance. While the service reports the launch as pending, it returns a CreateError with the reason
-// LaunchPending.
+// LaunchPending. An instance whose placement does not fit the NodeClaim is refused with the reason InvalidInstance.
 func (p *Provider) Create(ctx context.Context, claim *v1.NodeClaim) (*v1.NodeClaim, error) {
 	if claim.UID == "" || claim.Spec.NodeClassRef == nil {
 		return nil, fmt.Errorf("nodeclaim %s needs a UID and a nodeClassRef to be launched", claim.Name)
@@ -33,18 +34,18 @@ func (p *Provider) Create(ctx context.Context, claim *v1.NodeClaim) (*v1.NodeCla
 	if err != nil {
 		return nil, err
 	}
-	types, err := p.catalog.instanceTypes(ctx, class.Name)
+	listed, err := p.catalog.current(ctx, class.Name)
 	if err != nil {
-		return nil, err
+		return nil, createError(err)
 	}
+	types := p.catalog.instanceTypes(class.Name, listed)
 
-	placements := candidates(claim, types)
 	var launched *v1.NodeClaim
-	if len(placements) == 0 {
+	if offered := candidates(claim, types); len(offered) == 0 {
 		cause := fmt.Errorf("no available offering of remotenodeclass %s meets the claim's requirements and requests", class.Name)
 		launched, err = p.earlierLaunchOr(ctx, claim, types, cloudprovider.NewInsufficientCapacityError(cause))
 	} else {
-		launched, err = p.launch(ctx, createRequest(claim, class, placements), types)
+		launched, err = p.launch(ctx, claim, createRequest(claim, class, offered), types)
 	}
 	if err != nil {
 		return nil, err
@@ -54,60 +55,80 @@ func (p *Provider) Create(ctx context.Context, claim *v1.NodeClaim) (*v1.NodeCla
 	return launched, nil
 }
 
-func createRequest(claim *v1.NodeClaim, class *v1alpha1.RemoteNodeClass, placements []remoteapi.Placement) remoteapi.CreateRequest {
+func createRequest(claim *v1.NodeClaim, class *v1alpha1.RemoteNodeClass, offered []remoteapi.Placement) remoteapi.CreateRequest {
 	return remoteapi.CreateRequest{
 		ClaimUID:       claim.UID,
 		ClaimName:      claim.Name,
 		NodeClass:      class.Name,
 		Parameters:     class.Spec.Parameters,
 		ParametersHash: parametersHash(class),
-		Candidates:     placements,
+		Candidates:     offered,
 		Labels:         claim.Labels,
 		Taints:         scheduling.Taints([]corev1.Taint{v1.UnregisteredNoExecuteTaint}).Merge(claim.Spec.Taints).Merge(claim.Spec.StartupTaints),
 	}
 }
 
-func (p *Provider) launch(ctx context.Context, create remoteapi.CreateRequest, types []*cloudprovider.InstanceType) (*v1.NodeClaim, error) {
+func (p *Provider) launch(ctx context.Context, claim *v1.NodeClaim, create remoteapi.CreateRequest, types []*cloudprovider.InstanceType) (_ *v1.NodeClaim, err error) {
+	if create.ClusterID, err = p.clusterID.Get(ctx); err != nil {
+		return nil, err
+	}
 	instance, err := p.service.create(ctx, create)
 	switch {
 	case refusedWith(err, remoteapi.CodeNoCapacity):
 		p.catalog.markSoldOut(create.NodeClass, create.Candidates)
 		return nil, cloudprovider.NewInsufficientCapacityError(err)
-	case refusedWith(err, remoteapi.CodePending):
-		return nil, pending(err)
 	case err != nil:
-		return nil, err
+		return nil, createError(err)
 	}
-	return p.launched(instance, types)
+	return p.launched(claim, instance, types)
 }
 
 // earlierLaunchOr returns the NodeClaim's existing instance, or the error giveUp if the service has none. An earlier
 // Create whose response was lost may have taken the last machine. Giving up without this check would leak that
 // machine.
 func (p *Provider) earlierLaunchOr(ctx context.Context, claim *v1.NodeClaim, types []*cloudprovider.InstanceType, giveUp error) (*v1.NodeClaim, error) {
-	instance, err := p.service.get(ctx, selector{remoteapi.ParamClaimUID, string(claim.UID)})
+	instance, err := p.service.get(ctx, byClaimUID(claim.UID))
 	if refusedWith(err, remoteapi.CodeNotFound) {
 		return nil, giveUp
 	}
 	if err != nil {
-		return nil, err
+		return nil, createError(err)
 	}
-	return p.launched(instance, types)
+	return p.launched(claim, instance, types)
 }
 
-func (p *Provider) launched(instance remoteapi.Instance, types []*cloudprovider.InstanceType) (*v1.NodeClaim, error) {
+func (p *Provider) launched(claim *v1.NodeClaim, instance remoteapi.Instance, types []*cloudprovider.InstanceType) (*v1.NodeClaim, error) {
 	switch instance.State {
 	case remoteapi.StateRunning:
+		err := validateDetails(instance)
+		// With no offering left that fits, there is nothing to compare the instance of an earlier request with.
+		if fitting := offering.Compatible(claim, types); err == nil && len(fitting) > 0 {
+			err = validateOffered(instance, placements(fitting))
+		}
+		if err != nil {
+			return nil, withReason(v1alpha1.ReasonInvalidInstance, fmt.Errorf("the service's reply breaks the protocol: %w", err))
+		}
 		launched := p.report(instance)
 		describeType(launched, types)
 		return launched, nil
 	case remoteapi.StatePending:
-		return nil, pending(errors.New("the service has accepted the launch, and the instance is pending"))
+		return nil, withReason(v1alpha1.ReasonLaunchPending, errors.New("the service has accepted the launch, and the instance is pending"))
 	default:
 		return nil, fmt.Errorf("the instance of nodeclaim %s is already %s", instance.ClaimName, instance.State)
 	}
 }
 
-func pending(cause error) error {
-	return cloudprovider.NewCreateError(cause, v1alpha1.ReasonLaunchPending, cause.Error())
+// createError gives a reason to the replies that have one.
+func createError(err error) error {
+	switch refused, _ := errors.AsType[*refusal](err); {
+	case refusedWith(err, remoteapi.CodePending):
+		return withReason(v1alpha1.ReasonLaunchPending, err)
+	case refused != nil && refused.retryAfter > 0:
+		return withReason(v1alpha1.ReasonRateLimited, err)
+	}
+	return err
+}
+
+func withReason(reason string, cause error) error {
+	return cloudprovider.NewCreateError(cause, reason, cause.Error())
 }

@@ -5,7 +5,8 @@
 // specifies the protocol. The provider does the rest: it matches a NodeClaim's requirements against the instance
 // types, and sends the service a list of candidates, cheapest first.
 //
-// Create is idempotent, so pass WithIdempotentCreate to the lifecycle controller.
+// Create is idempotent, and Delete needs no providerID. So pass WithIdempotentCreate and WithDeleteWithoutProviderID to
+// the lifecycle controller.
 //
 // NodePools refer to a RemoteNodeClass from package v1alpha1. Importing this package adds that kind to client-go's
 // default scheme, where Karpenter looks up NodeClasses.

@@ -27,10 +27,12 @@ import (
 )
 
 const (
+	nodeClassKind = "RemoteNodeClass"
+
 	// notReadyRecheck is how soon a class that is not Ready is tried again.
 	notReadyRecheck = 5 * time.Second
 	// classWorkers keeps one class's slow answer from delaying the others.
-	classWorkers      = 10
+	classWorkers      = 100
 	maxConditionBytes = 1000
 
 	driftReason cloudprovider.DriftReason = "NodeClassDrifted"
@@ -52,10 +54,10 @@ func (r readiness) Reconcile(ctx context.Context, class *v1alpha1.RemoteNodeClas
 	edited := class.DeepCopy()
 	conditions := edited.StatusConditions()
 	next := reconcile.Result{RequeueAfter: notReadyRecheck}
-	switch types, err := r.catalog.instanceTypes(ctx, class.Name); {
+	switch listed, err := r.catalog.current(ctx, class.Name); {
 	case err != nil:
 		conditions.SetFalse(status.ConditionReady, v1alpha1.ReasonServiceUnavailable, text.Truncate(err.Error(), maxConditionBytes))
-	case len(types) == 0:
+	case listed.empty:
 		conditions.SetFalse(status.ConditionReady, v1alpha1.ReasonNoInstanceTypes, "the service lists no instance types for nodeClass="+class.Name)
 	default:
 		conditions.SetTrue(status.ConditionReady)

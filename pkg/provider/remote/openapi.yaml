@@ -13,6 +13,10 @@ info:
     status and the `code` in the body match this document. After any other error
     response, a timeout, or an invalid body, Slipway assumes nothing about the
     machine, and retries the call later.
+
+    Slipway honours a `Retry-After` header of up to five minutes on a 429 or a 503. It
+    holds back that operation: for one RemoteNodeClass if the request named one, and
+    otherwise for all instances.
 security:
   - bearer: []
   - {}
@@ -21,7 +25,7 @@ paths:
     get:
       operationId: listInstanceTypes
       summary: List the instance types of a RemoteNodeClass
-      description: Keep a sold-out instance type in the list, and mark its offerings as unavailable. Karpenter replaces nodes whose instance type or offering is no longer listed.
+      description: Keep a sold-out instance type in the list, and mark its offerings as unavailable. Karpenter replaces nodes whose instance type or offering has not been listed for five minutes.
       parameters:
         - name: nodeClass
           in: query
@@ -87,7 +91,11 @@ paths:
         "200": {$ref: "#/components/responses/Instance"}
         "201": {$ref: "#/components/responses/Instance"}
         "202":
-          description: Code `Pending`. The launch is in progress, and the instance has no providerID yet. Slipway repeats the call until the instance has a providerID.
+          description: Code `Pending`. The launch is in progress, and the instance has no providerID yet. Slipway repeats the call every 15 seconds, and sooner once the list of instances no longer shows the launch as pending.
+          headers:
+            Retry-After:
+              description: Slipway does not repeat the call for this NodeClaim any sooner.
+              schema: {type: string}
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Problem"}
@@ -118,7 +126,7 @@ paths:
     delete:
       operationId: deleteInstance
       summary: Stop a machine, or cancel a pending launch
-      description: Slipway repeats the call every five seconds until the response is `NotFound`.
+      description: Slipway repeats the call every five seconds until the response is `NotFound`. It names the instance by `claimUID`, and by `providerID` only after a get has shown whose instance that is.
       responses:
         "200": {description: The same as 202. The body is ignored.}
         "202": {description: The instance is being terminated. The body is ignored.}
@@ -150,6 +158,10 @@ components:
           example: {code: NotFound}
     Error:
       description: Any other failure. The message appears in Slipway's logs and in the status of the NodeClaim or RemoteNodeClass, so do not put secrets in it.
+      headers:
+        Retry-After:
+          description: With the status 429 or 503, the seconds to wait, or a date.
+          schema: {type: string}
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}
@@ -239,6 +251,9 @@ components:
       properties:
         claimUID: {type: string}
         claimName: {type: string}
+        clusterID:
+          type: string
+          description: Identifies the cluster that asks for the machine. Store it, and return it as the `clusterID` of the instance.
         nodeClass: {type: string}
         parameters:
           description: The RemoteNodeClass's `spec.parameters`.
@@ -248,7 +263,7 @@ components:
           description: An opaque hash of the parameters. Store it, and return it as the `parametersHash` of the instance.
         candidates:
           type: array
-          description: The placements that satisfy the NodeClaim, cheapest first. Launch the first one that is available.
+          description: The placements that satisfy the NodeClaim, cheapest first. Launch the first one that is available. Slipway refuses an instance with any other placement.
           minItems: 1
           items: {$ref: "#/components/schemas/Placement"}
         labels:
@@ -264,6 +279,9 @@ components:
       properties:
         claimUID: {type: string, description: The value from the request that created the instance.}
         claimName: {type: string, description: The value from the request that created the instance.}
+        clusterID:
+          type: string
+          description: The value from the request that created the instance. If it is omitted, Slipway reports the instance when it has no NodeClaim, but never terminates it.
         parametersHash:
           type: string
           description: The value from the request that created the instance. If it is omitted, Slipway cannot detect that the RemoteNodeClass changed during the launch, and does not mark the node as drifted for that change.
@@ -273,7 +291,7 @@ components:
           description: "Report `running` as soon as `providerID` and `placement` are known, even if the machine has not booted yet. Both fields are required in that state."
         providerID:
           type: string
-          description: The ID that the kubelet registers with (`--provider-id`). It must be unique among live instances, and must never be reused after an instance is gone.
+          description: The ID that the kubelet registers with (`--provider-id`). It must be unique among live instances. It may be given to a new instance once the earlier one is gone.
         imageID: {type: string}
         placement: {$ref: "#/components/schemas/Placement"}
       example:

@@ -16,6 +16,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
+	"github.com/slipway-sh/slipway/internal/kube/clusterid"
 	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
@@ -26,23 +27,28 @@ func init() {
 
 // Provider is a cloudprovider.CloudProvider that speaks the remote protocol.
 type Provider struct {
-	kube    client.Client
-	clock   clock.PassiveClock
-	service service
-	catalog *catalog
+	kube      client.Client
+	clock     clock.PassiveClock
+	service   service
+	catalog   *catalog
+	clusterID *clusterid.Source
 }
 
 var _ cloudprovider.CloudProvider = (*Provider)(nil)
 
 // New validates the configuration, reads the CA and token files, and returns a Provider. It does not contact the
-// service. kube is used to read RemoteNodeClasses and to update their status.
+// service. kube is used to read RemoteNodeClasses, NodeClaims and the namespace kube-system, and to update the
+// status of RemoteNodeClasses.
 func New(kube client.Client, config Config) (*Provider, error) {
+	config.Clock = cmp.Or[clock.PassiveClock](config.Clock, clock.RealClock{})
 	t, err := newTransport(config)
 	if err != nil {
 		return nil, fmt.Errorf("remote provider: %w", err)
 	}
-	clk := cmp.Or[clock.PassiveClock](config.Clock, clock.RealClock{})
-	return &Provider{kube: kube, clock: clk, service: service{t}, catalog: newCatalog(service{t}, clk)}, nil
+	return &Provider{
+		kube: kube, clock: config.Clock, service: service{t},
+		catalog: newCatalog(service{t}, kube, config.Clock), clusterID: &clusterid.Source{Reader: kube},
+	}, nil
 }
 
 // Name returns "remote".
@@ -67,12 +73,17 @@ func (*Provider) Reboot(context.Context, *v1.NodeClaim, string) error {
 }
 
 // GetInstanceTypes returns the instance types that the service offers for the NodePool's RemoteNodeClass. The list is
-// cached for up to 30 seconds.
+// cached for 30 seconds, and for longer while the service is slow to answer.
 func (p *Provider) GetInstanceTypes(ctx context.Context, pool *v1.NodePool) ([]*cloudprovider.InstanceType, error) {
 	if pool == nil || pool.Spec.Template.Spec.NodeClassRef == nil {
 		return nil, errors.New("listing instance types needs a nodepool with a nodeClassRef")
 	}
-	return p.catalog.instanceTypes(ctx, pool.Spec.Template.Spec.NodeClassRef.Name)
+	class := pool.Spec.Template.Spec.NodeClassRef.Name
+	listed, err := p.catalog.latest(ctx, class)
+	if err != nil {
+		return nil, err
+	}
+	return p.catalog.instanceTypes(class, listed), nil
 }
 
 // Get returns the instance with the providerID, or a NodeClaimNotFoundError if the service reports that it is gone.
@@ -80,7 +91,7 @@ func (p *Provider) Get(ctx context.Context, providerID string) (*v1.NodeClaim, e
 	if providerID == "" {
 		return nil, errors.New("getting an instance needs a providerID")
 	}
-	instance, err := p.service.get(ctx, selector{remoteapi.ParamProviderID, providerID})
+	instance, err := p.service.get(ctx, byProviderID(providerID))
 	if err != nil {
 		return nil, typeNotFound(err)
 	}
@@ -95,21 +106,6 @@ func (p *Provider) List(ctx context.Context) ([]*v1.NodeClaim, error) {
 		return nil, err
 	}
 	return lo.Map(instances, func(i remoteapi.Instance, _ int) *v1.NodeClaim { return p.report(i) }), nil
-}
-
-// Delete asks the service to terminate the NodeClaim's instance. It returns a NodeClaimNotFoundError once the instance
-// is gone. If the NodeClaim has no providerID, Delete identifies the instance by the NodeClaim's UID, which cancels a
-// pending launch.
-func (p *Provider) Delete(ctx context.Context, claim *v1.NodeClaim) error {
-	// The providerID comes first because a claim restored from a backup has a new UID.
-	which := selector{remoteapi.ParamProviderID, claim.Status.ProviderID}
-	if which.value == "" {
-		which = selector{remoteapi.ParamClaimUID, string(claim.UID)}
-	}
-	if which.value == "" {
-		return fmt.Errorf("nodeclaim %s has neither a providerID nor a UID to delete by", claim.Name)
-	}
-	return typeNotFound(p.service.delete(ctx, which))
 }
 
 func (p *Provider) report(instance remoteapi.Instance) *v1.NodeClaim {

@@ -15,6 +15,7 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
@@ -45,6 +46,7 @@ func TestAnInstancesLife(t *testing.T) {
 
 	// A claim that was restored from a backup has a new UID.
 	restored := r.claim()
+	restored.Name, restored.DeletionTimestamp = claim.Name, new(metav1.Now())
 	restored.Status.ProviderID = launched.Status.ProviderID
 	expect.NoError(t, r.Delete(t.Context(), restored))
 	got, err := r.Get(t.Context(), launched.Status.ProviderID)
@@ -224,7 +226,7 @@ func TestDrift(t *testing.T) {
 			claim := r.claim()
 			claim.Annotations = r.create(claim).Annotations
 			// The first half of the SHA-256 of "5:image9:debian-13". Claims store it, so it may never change.
-			expect.Equal(t, "annotations", claim.Annotations, map[string]string{"slipway.sh/parameters-hash": "1839a0fa5d44da423eb9ab7e58001e91"})
+			expect.Equal(t, "hash", claim.Annotations["slipway.sh/parameters-hash"], "1839a0fa5d44da423eb9ab7e58001e91")
 			tc.change(r, claim)
 			reason, err := r.IsDrifted(t.Context(), claim)
 			expect.NoError(t, err)

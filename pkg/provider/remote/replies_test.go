@@ -13,7 +13,6 @@ import (
 	"github.com/slipway-sh/slipway/pkg/provider/remote"
 	"github.com/slipway-sh/slipway/test/fakes/fleet"
 	"github.com/slipway-sh/slipway/test/framework/expect"
-	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
 const (
@@ -66,7 +65,6 @@ func TestAnUnclearReplyToCreateGivesNoClaimUp(t *testing.T) {
 		{"NoCapacity with another status", 503, `{"code":"NoCapacity"}`, "503 NoCapacity"},
 		{"another claim's instance", 201, goodInstance, "whose claimUID is not"},
 		{"no providerID", 201, strings.Replace(goodInstance, "metal://1", "", 1), "needs a providerID"},
-		{"a zone that is no label", 201, strings.Replace(goodInstance, "rack-1", "rack 1", 1), `placement.zone "rack 1"`},
 		{"no JSON", 200, "OK", "breaks the protocol"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -97,9 +95,8 @@ func TestAListIsWholeOrAnError(t *testing.T) {
 			}
 			_, _ = io.WriteString(w, `{"items":[`+goodInstance+`],"nextPageToken":"a"}`)
 		}},
-		{name: "pages without end", err: "goes on after 10000 pages", service: func(w http.ResponseWriter, _ *http.Request) {
-			_, _ = io.WriteString(w, `{"items":[],"nextPageToken":"`+testenv.Name("page")+`"}`)
-		}},
+		{name: "an invalid instance does not hide the others", service: answering(200, list(`{"claimUID":7}`, goodInstance)), count: 1},
+		{name: "one with an invalid zone is listed", service: answering(200, list(strings.Replace(goodInstance, "rack-1", "rack 1", 1))), count: 1},
 		{name: "a reply over the limit", service: answering(200, list()+strings.Repeat(" ", 1000)), err: "larger than the limit of 1000 bytes"},
 		{name: "one that is over it once unpacked", err: "larger than the limit", service: func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")

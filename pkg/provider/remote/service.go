@@ -1,28 +1,29 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
 	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 )
 
-// Limits on one listing, so that a service that returns pages endlessly cannot block a controller or exhaust its
-// memory.
-const (
-	maxPages = 10_000
-	maxItems = 200_000
-)
-
-// service has one method for each operation of the protocol. Each method validates the response before returning it.
+// service has one method for each operation of the protocol. Each method validates the response before returning it, except
+// for the details of an instance. An instance with wrong details must still be found and deleted.
 type service struct{ *transport }
 
 // selector identifies one instance, by providerID or by NodeClaim UID.
 type selector struct{ param, value string }
+
+func byProviderID(id string) selector { return selector{remoteapi.ParamProviderID, id} }
+
+func byClaimUID(uid types.UID) selector { return selector{remoteapi.ParamClaimUID, string(uid)} }
 
 func (s selector) query() url.Values {
 	return url.Values{s.param: {s.value}}
@@ -36,20 +37,58 @@ func (s selector) matches(instance remoteapi.Instance) bool {
 }
 
 func (s service) instanceTypes(ctx context.Context, nodeClass string) ([]remoteapi.InstanceType, error) {
-	query := url.Values{remoteapi.ParamNodeClass: {nodeClass}}
-	all, err := listAll(ctx, s.transport, remoteapi.PathInstanceTypes, query, validateInstanceType)
+	var all []remoteapi.InstanceType
+	limits := listLimits{items: 10_000, bytes: 2 * s.maxReply, duration: s.http.Timeout}
+	err := s.list(ctx, remoteapi.PathInstanceTypes, url.Values{remoteapi.ParamNodeClass: {nodeClass}}, limits, func(item json.RawMessage) error {
+		var t remoteapi.InstanceType
+		if err := json.Unmarshal(item, &t); err != nil {
+			return err
+		}
+		all = append(all, t)
+		return validateInstanceType(t)
+	})
 	if err != nil {
 		return nil, err
 	}
 	return all, validateDistinct(all)
 }
 
+// instances lists all instances. An invalid one is logged and left out, or listed without its invalid details, because
+// failing the list would harm every other NodeClaim.
 func (s service) instances(ctx context.Context) ([]remoteapi.Instance, error) {
-	return listAll(ctx, s.transport, remoteapi.PathInstances, url.Values{}, validateInstance)
+	var all []remoteapi.Instance
+	var firstFault error
+	limits := listLimits{items: 200_000, bytes: 8 * s.maxReply, duration: 4 * s.http.Timeout}
+	err := s.list(ctx, remoteapi.PathInstances, url.Values{}, limits, func(item json.RawMessage) error {
+		instance, err := decodeInstance(item)
+		if err == nil {
+			err = validateDetails(instance)
+			all = append(all, instance)
+		}
+		firstFault = cmp.Or(firstFault, err)
+		return nil
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case firstFault != nil && len(all) == 0:
+		return nil, malformed(request{method: http.MethodGet, path: remoteapi.PathInstances}, firstFault)
+	case firstFault != nil:
+		log.FromContext(ctx).Error(firstFault, "the service lists an instance that breaks the protocol")
+	}
+	return all, nil
+}
+
+func decodeInstance(body []byte) (remoteapi.Instance, error) {
+	var instance remoteapi.Instance
+	if err := json.Unmarshal(body, &instance); err != nil {
+		return instance, err
+	}
+	return instance, validateIdentity(instance)
 }
 
 func (s service) create(ctx context.Context, create remoteapi.CreateRequest) (remoteapi.Instance, error) {
-	return s.one(ctx, selector{remoteapi.ParamClaimUID, string(create.ClaimUID)}, request{
+	return s.one(ctx, byClaimUID(create.ClaimUID), request{
 		method: http.MethodPost, path: remoteapi.PathInstances, create: &create,
 		success: []int{http.StatusOK, http.StatusCreated},
 	})
@@ -72,67 +111,18 @@ func (s service) delete(ctx context.Context, which selector) error {
 
 // one makes a request that returns a single instance, and checks that it is the selected instance.
 func (s service) one(ctx context.Context, which selector, r request) (remoteapi.Instance, error) {
-	var instance remoteapi.Instance
 	body, err := s.do(ctx, r)
 	if err != nil {
-		return instance, err
+		return remoteapi.Instance{}, err
 	}
-	if err := json.Unmarshal(body, &instance); err != nil {
-		return instance, malformed(r, err)
-	}
-	if err := validateInstance(instance); err != nil {
+	instance, err := decodeInstance(body)
+	if err != nil {
 		return instance, malformed(r, err)
 	}
 	if !which.matches(instance) {
 		return instance, malformed(r, fmt.Errorf("it describes an instance whose %s is not %s", which.param, which.value))
 	}
 	return instance, nil
-}
-
-// listAll returns the items of all pages, or an error. It never returns a partial list, because Karpenter treats an
-// instance that is missing from a list as gone.
-func listAll[T remoteapi.Item](ctx context.Context, t *transport, path string, query url.Values, validate func(T) error) ([]T, error) {
-	r := request{method: http.MethodGet, path: path, query: query, success: []int{http.StatusOK}}
-	var all []T
-	seen := map[string]bool{}
-	for {
-		page, err := readPage(ctx, t, r, validate)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, page.Items...)
-		switch next := page.NextPageToken; {
-		case next == "":
-			return all, nil
-		case seen[next]:
-			return nil, malformed(r, errors.New("its nextPageToken repeats an earlier one"))
-		case len(seen)+1 >= maxPages || len(all) >= maxItems:
-			return nil, malformed(r, fmt.Errorf("the list goes on after %d pages and %d items", len(seen)+1, len(all)))
-		default:
-			seen[next] = true
-			r.query.Set(remoteapi.ParamPageToken, next)
-		}
-	}
-}
-
-func readPage[T remoteapi.Item](ctx context.Context, t *transport, r request, validate func(T) error) (remoteapi.Page[T], error) {
-	var page remoteapi.Page[T]
-	body, err := t.do(ctx, r)
-	if err != nil {
-		return page, err
-	}
-	if err := json.Unmarshal(body, &page); err != nil {
-		return page, malformed(r, err)
-	}
-	if page.Items == nil {
-		return page, malformed(r, errors.New(`it has no "items" array; an empty list is {"items":[]}`))
-	}
-	for _, item := range page.Items {
-		if err := validate(item); err != nil {
-			return page, malformed(r, err)
-		}
-	}
-	return page, nil
 }
 
 func malformed(r request, cause error) error {

@@ -29,6 +29,7 @@ type transport struct {
 	http      *http.Client
 	tokenFile string
 	maxReply  int64
+	holds     *holds
 }
 
 func newTransport(config Config) (*transport, error) {
@@ -51,6 +52,7 @@ func newTransport(config Config) (*transport, error) {
 	return &transport{
 		base:      base,
 		tokenFile: config.TokenFile,
+		holds:     &holds{clock: config.Clock, byScope: map[scope]hold{}},
 		maxReply:  cmp.Or(config.MaxReplyBytes, remoteapi.DefaultMaxReplyBytes),
 		http: &http.Client{
 			Timeout: cmp.Or(config.Timeout, remoteapi.DefaultTimeout),
@@ -84,11 +86,17 @@ func (r request) String() string {
 type refusal struct {
 	status int
 	remoteapi.Problem
+	// retryAfter is how long the reply holds back further requests, or zero.
+	retryAfter time.Duration
 }
 
 func (r *refusal) Error() string {
-	return text.OneLine(fmt.Sprintf("the service answered %d %s: %s",
+	message := text.OneLine(fmt.Sprintf("the service answered %d %s: %s",
 		r.status, cmp.Or(string(r.Code), http.StatusText(r.status)), cmp.Or(r.Message, "no details")))
+	if r.retryAfter > 0 {
+		message += fmt.Sprintf("; as it asks, the request is not sent again for %s", r.retryAfter)
+	}
+	return message
 }
 
 // refusedWith reports whether err is a response with this error code. The HTTP status must match too, so that a plain
@@ -105,6 +113,9 @@ func refusedWith(err error, code remoteapi.Code) bool {
 
 // do returns the body of a successful reply.
 func (t *transport) do(ctx context.Context, r request) ([]byte, error) {
+	if held := t.holds.replyTo(r); held != nil {
+		return nil, fmt.Errorf("%s: %w", r, held)
+	}
 	req, err := t.build(ctx, r)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", r, err)
@@ -135,6 +146,7 @@ func (t *transport) do(ctx context.Context, r request) ([]byte, error) {
 	}
 	refused.Code = remoteapi.Code(text.Truncate(string(refused.Code), maxQuotedBytes))
 	refused.Message = text.Truncate(refused.Message, maxQuotedBytes)
+	t.holds.record(r, refused, reply.Header)
 	return nil, fmt.Errorf("%s: %w", r, refused)
 }
 

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/utils/pretty"
 
 	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 )
@@ -88,26 +89,63 @@ func validateOfferings(offerings []remoteapi.Offering) error {
 	return nil
 }
 
-func validateInstance(i remoteapi.Instance) error {
-	var err error
+// validateIdentity checks the fields without which an instance cannot be told from others.
+func validateIdentity(i remoteapi.Instance) error {
 	switch {
 	case i.ClaimUID == "" || i.ClaimName == "":
-		err = errors.New("claimUID and claimName are required")
+		return inInstance(i, errors.New("claimUID and claimName are required"))
 	case !slices.Contains([]remoteapi.State{remoteapi.StatePending, remoteapi.StateRunning, remoteapi.StateTerminating}, i.State):
-		err = fmt.Errorf("state %q must be pending, running or terminating", i.State)
-	case labelValue("", i.ParametersHash) != nil:
-		err = errors.New("parametersHash must be as in the request that created it")
+		return inInstance(i, fmt.Errorf("state %q must be pending, running or terminating", i.State))
 	case i.State == remoteapi.StateRunning && i.ProviderID == "":
-		err = errors.New("a running instance needs a providerID")
-	case i.State == remoteapi.StateRunning:
-		err = cmp.Or(
-			requireLabelValue("placement.instanceType", i.Placement.InstanceType),
-			requireLabelValue("placement.zone", i.Placement.Zone),
-			validateCapacityType(i.Placement.CapacityType),
-		)
+		return inInstance(i, errors.New("a running instance needs a providerID"))
 	}
-	if err != nil {
-		return fmt.Errorf("instance %q: %w", cmp.Or(i.ProviderID, i.ClaimName), err)
+	return nil
+}
+
+// validateDetails checks the fields of an instance that are copied to its NodeClaim.
+func validateDetails(i remoteapi.Instance) error {
+	switch {
+	case labelValue("", i.ParametersHash) != nil:
+		return inInstance(i, errors.New("parametersHash must be as in the request that created it"))
+	case labelValue("", i.ClusterID) != nil:
+		return inInstance(i, errors.New("clusterID must be as in the request that created it"))
+	case i.State == remoteapi.StateRunning:
+		return inInstance(i, validatePlacement(i.Placement))
+	}
+	return nil
+}
+
+func inInstance(i remoteapi.Instance, fault error) error {
+	if fault == nil {
+		return nil
+	}
+	return fmt.Errorf("instance %q: %w", cmp.Or(i.ProviderID, i.ClaimName), fault)
+}
+
+func validatePlacement(p remoteapi.Placement) error {
+	return cmp.Or(
+		requireLabelValue("placement.instanceType", p.InstanceType),
+		requireLabelValue("placement.zone", p.Zone),
+		validateCapacityType(p.CapacityType),
+	)
+}
+
+// validateOffered checks that the instance has one of the placements that fit its NodeClaim. They include unavailable
+// ones, because the instance may come from an earlier request.
+func validateOffered(i remoteapi.Instance, fitting []remoteapi.Placement) error {
+	for _, field := range []struct {
+		name string
+		of   func(remoteapi.Placement) string
+	}{
+		{"instanceType", func(p remoteapi.Placement) string { return p.InstanceType }},
+		{"zone", func(p remoteapi.Placement) string { return p.Zone }},
+		{"capacityType", func(p remoteapi.Placement) string { return p.CapacityType }},
+	} {
+		allowed := lo.UniqMap(fitting, func(p remoteapi.Placement, _ int) string { return field.of(p) })
+		if got := field.of(i.Placement); !slices.Contains(allowed, got) {
+			return inInstance(i, fmt.Errorf("placement.%s is %q, which was not offered; the candidates have %s", field.name, got, pretty.Slice(allowed, 10)))
+		}
+		fitting = lo.Filter(fitting, func(p remoteapi.Placement, _ int) bool { return field.of(p) == field.of(i.Placement) })
 	}
 	return nil
 }

@@ -36,6 +36,8 @@ type Options struct {
 	PageSize int
 	// Limit is the most instances at a time. The default is 1,000.
 	Limit int
+	// ReuseProviderIDs gives each machine the lowest free host number as its providerID, as a rack of physical hosts would.
+	ReuseProviderIDs bool
 }
 
 // Fleet keeps instances, and serves them as an http.Handler.
@@ -43,10 +45,11 @@ type Fleet struct {
 	options Options
 	running sync.WaitGroup
 
-	mu        sync.Mutex
-	instances map[types.UID]*instance
-	launches  int
-	holding   bool
+	mu          sync.Mutex
+	instances   map[types.UID]*instance
+	launches    int
+	holding     bool
+	heldClasses map[string]bool
 }
 
 type instance struct {
@@ -62,7 +65,7 @@ func New(options Options) *Fleet {
 	if options.Boot == nil {
 		options.Boot = func(ctx context.Context, _ Machine) { <-ctx.Done() }
 	}
-	return &Fleet{options: options, instances: map[types.UID]*instance{}}
+	return &Fleet{options: options, instances: map[types.UID]*instance{}, heldClasses: map[string]bool{}}
 }
 
 // InstanceTypes returns what every fleet offers.
@@ -113,6 +116,21 @@ func (f *Fleet) Hold(holding bool) {
 	}
 }
 
+// HoldClass is Hold for the launches of one RemoteNodeClass.
+func (f *Fleet) HoldClass(class string, holding bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.heldClasses[class] = holding
+	for _, i := range f.instances {
+		f.boot(i)
+	}
+}
+
+// Kill ends a machine although nobody has asked for that.
+func (f *Fleet) Kill(providerID string) {
+	f.delete(func(i remoteapi.Instance) bool { return i.ProviderID == providerID })
+}
+
 // Close powers every machine off, and waits for that.
 func (f *Fleet) Close() {
 	f.Hold(true)
@@ -133,7 +151,8 @@ func (f *Fleet) create(request remoteapi.CreateRequest) (remoteapi.Instance, boo
 		return remoteapi.Instance{}, false
 	}
 	created := &instance{request: request, Instance: remoteapi.Instance{
-		ClaimUID: request.ClaimUID, ClaimName: request.ClaimName, ParametersHash: request.ParametersHash, State: remoteapi.StatePending,
+		ClaimUID: request.ClaimUID, ClaimName: request.ClaimName, ClusterID: request.ClusterID,
+		ParametersHash: request.ParametersHash, State: remoteapi.StatePending,
 	}}
 	f.instances[request.ClaimUID] = created
 	f.boot(created)
@@ -142,12 +161,12 @@ func (f *Fleet) create(request remoteapi.CreateRequest) (remoteapi.Instance, boo
 
 // boot starts a pending instance, unless launches are held. The caller holds the lock.
 func (f *Fleet) boot(i *instance) {
-	if f.holding || i.State != remoteapi.StatePending {
+	if f.holding || f.heldClasses[i.request.NodeClass] || i.State != remoteapi.StatePending {
 		return
 	}
 	f.launches++
 	i.State, i.Placement, i.ImageID = remoteapi.StateRunning, i.request.Candidates[0], i.request.Parameters["image"]
-	i.ProviderID = fmt.Sprintf("fleet://%s/%s", i.Placement.Zone, i.ClaimUID)
+	i.ProviderID = f.providerID(i)
 	shape, _ := instanceType(i.Placement.InstanceType)
 	machine := Machine{Name: i.ClaimName, ProviderID: i.ProviderID, Type: shape, Taints: i.request.Taints}
 
@@ -159,6 +178,19 @@ func (f *Fleet) boot(i *instance) {
 		defer f.mu.Unlock()
 		delete(f.instances, i.ClaimUID)
 	})
+}
+
+func (f *Fleet) providerID(booting *instance) string {
+	if !f.options.ReuseProviderIDs {
+		return fmt.Sprintf("fleet://%s/%s", booting.Placement.Zone, booting.ClaimUID)
+	}
+	taken := slices.Collect(maps.Values(f.instances))
+	for host := 1; ; host++ {
+		id := fmt.Sprint("fleet://host-", host)
+		if !slices.ContainsFunc(taken, func(i *instance) bool { return i.ProviderID == id }) {
+			return id
+		}
+	}
 }
 
 // delete begins the end of the matching instance, and reports whether there is one.
