@@ -28,8 +28,8 @@ const (
 	// waitInterval is how often a step or a check that waits is asked again, since it may depend on things that the
 	// controller does not watch.
 	waitInterval = 5 * time.Second
-	// providerIDSaveDelay is how long a slow step may keep a new providerID from being saved. Karpenter's scheduler
-	// provisions nothing until it is.
+	// providerIDSaveDelay is how long a slow step may keep a new providerID from being saved. Until it is, a crash
+	// costs a search for the instance.
 	providerIDSaveDelay = time.Second
 )
 

@@ -161,9 +161,13 @@ func (f *Finalization) deleteNodes(ctx context.Context, run *reconciliation) ([]
 	return draining, nil
 }
 
-// mayRunPods also looks at the Node, because Registration opens it to pods one write before the NodeClaim says so.
+// mayRunPods also looks at the Node, because Registration opens it to pods one write before the NodeClaim says so. A closed
+// Node that has joined later may be that of the next user of the providerID.
 func mayRunPods(node *corev1.Node, claim *v1.NodeClaim) bool {
-	return isTrue(claim, v1.ConditionTypeRegistered) || (isSynced(node, claim) && node.Labels[v1.NodeRegisteredLabelKey] == "true")
+	if isTrue(claim, v1.ConditionTypeRegistered) {
+		return !isClosed(node) || isSynced(node, claim) || (node.Name == claim.Status.NodeName && !isTrue(claim, v1.ConditionTypeInstanceTerminating))
+	}
+	return isSynced(node, claim) && node.Labels[v1.NodeRegisteredLabelKey] == "true"
 }
 
 // isDrained reports whether node termination has finished waiting for pods and for volumes.
@@ -212,7 +216,7 @@ func (f *Finalization) awaitNodeTermination(ctx context.Context, run *reconcilia
 // terminateInstance asks the provider to terminate the instance, and reports whether none is left.
 func (f *Finalization) terminateInstance(ctx context.Context, run *reconciliation) (gone bool, err error) {
 	progress, err := f.instances.Terminate(ctx, run.saved)
-	// With the providerID on the NodeClaim, Karpenter's scheduler stops waiting for it. For a NodeClaim that has
+	// With the providerID on the NodeClaim, a later reconcile need not search for the instance. For a NodeClaim that has
 	// registered, Karpenter's contract sets the condition after any answer.
 	if progress.Accepted || (err == nil && isTrue(run.saved, v1.ConditionTypeRegistered)) {
 		run.claim.Status.ProviderID = cmp.Or(run.claim.Status.ProviderID, progress.ProviderID)
@@ -230,7 +234,7 @@ func (f *Finalization) terminateInstance(ctx context.Context, run *reconciliatio
 // removeFinalizer saves the status first, since the NodeClaim may not outlive its finalizer. But a status that cannot be
 // written does not hold the NodeClaim.
 func (f *Finalization) removeFinalizer(ctx context.Context, run *reconciliation) error {
-	if err := setOwnerOnUnregisteredNodes(ctx, run); err != nil {
+	if err := f.setOwnerOnUnregisteredNodes(ctx, run); err != nil {
 		return err
 	}
 	terminating := run.conditions().Get(v1.ConditionTypeInstanceTerminating)
@@ -258,14 +262,20 @@ func (f *Finalization) removeFinalizer(ctx context.Context, run *reconciliation)
 
 // setOwnerOnUnregisteredNodes makes the NodeClaim the owner of Nodes that joined and never registered, so that the
 // garbage collector removes them with it. Without a cloud controller manager, nothing else would.
-func setOwnerOnUnregisteredNodes(ctx context.Context, run *reconciliation) error {
+func (f *Finalization) setOwnerOnUnregisteredNodes(ctx context.Context, run *reconciliation) error {
 	nodes, err := run.findNodes(ctx)
+	if len(nodes) == 0 {
+		return err
+	}
+	if reused, err := f.instances.MayBeReused(ctx, run.claim); reused || err != nil {
+		return err
+	}
 	for _, node := range nodes {
 		if err := run.editNode(ctx, node, func(n *corev1.Node) { nodeclaimutils.UpdateNodeOwnerReferences(run.claim, n) }); err != nil {
 			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // reportProvider says on the NodeClaim that the deletion waits for the provider, and returns err.

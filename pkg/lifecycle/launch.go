@@ -32,6 +32,8 @@ import (
 const (
 	// minCreateTime is the time that Create gets, however near the launch deadline is.
 	minCreateTime = time.Minute
+	// pendingRepeatInterval is how often an idempotent Create is repeated while List shows the launch as pending.
+	pendingRepeatInterval = 15 * time.Second
 
 	// reasonLaunchFailed is part of Karpenter's contract.
 	reasonLaunchFailed = "LaunchFailed"
@@ -94,6 +96,9 @@ func (l *Launch) reconcile(ctx context.Context, run *reconciliation) error {
 	if launched == nil {
 		return err
 	}
+	if waits, err := l.waitsForEarlierNode(ctx, run, launched.Status.ProviderID); waits || err != nil {
+		return err
+	}
 	PopulateNodeClaimDetails(run.claim, launched)
 	if adopted {
 		l.completeAdopted(ctx, run)
@@ -139,34 +144,68 @@ func (l *Launch) findOrCreate(ctx context.Context, run *reconciliation) (_ *v1.N
 	if recorded, err := l.recordedInstance(ctx, run, last); recorded != nil || err != nil {
 		return recorded, true, err
 	}
-	idempotent := l.instances.IdempotentCreate
 	pending := last.Outcome == instance.Pending || (last.Outcome == "" && instance.IsPending(run.saved))
-	if !instance.MayHaveLaunched(run.saved) || last.Refused() || (idempotent && !pending) {
+	switch {
+	case !instance.MayHaveLaunched(run.saved) || last.Refused():
 		created, err := l.create(ctx, run, last)
 		return created, false, err
+	case l.instances.IdempotentCreate:
+		return l.repeatCreate(ctx, run, last, pending)
 	}
 
-	found, err := l.instances.Search(ctx, run.saved)
-	if err != nil {
+	switch found, err := l.instances.Search(ctx, run.saved); {
+	case err != nil:
 		return nil, false, errors.Join(l.reportWait(run, last, pending, maxBackoff), err)
-	}
-	// An idempotent Create describes the instance at least as fully as List does, unless List says that it is still pending.
-	askCreate := idempotent && !run.onHold() && (found.Launched() || found.Instance == nil)
-	provenAbsent := found.Absent && !pending
-	switch {
-	case askCreate || provenAbsent:
+	case found.Absent && !pending:
 		created, err := l.create(ctx, run, last)
 		return created, false, err
 	case found.Launched():
-		if found.HasDuplicates {
-			instance.MarkRepeated(run.claim, l.clock.Now())
-		}
-		return found.Instance, true, nil
+		return l.adopt(run, found), true, nil
 	case pending || found.Instance != nil:
 		return nil, false, l.reportWait(run, last, true, instance.PollInterval)
 	default:
 		return nil, false, l.reportWait(run, last, false, found.RetryAfter)
 	}
+}
+
+// repeatCreate is findOrCreate after a first call of an idempotent Create, which describes the instance at least as fully
+// as List does. List only tells early when a pending launch is over, and supplies the instance if Create cannot.
+func (l *Launch) repeatCreate(ctx context.Context, run *reconciliation, last instance.Attempt, pending bool) (_ *v1.NodeClaim, adopted bool, err error) {
+	if pending || last.KeepsFailing() {
+		briefly, cancel := context.WithTimeout(ctx, instance.PollInterval)
+		found, err := l.instances.Search(briefly, run.saved)
+		cancel()
+		mayBePending := err != nil || (found.Instance != nil && !found.Launched())
+		switch {
+		case found.Launched() && (run.onHold() || !pending) && instance.Satisfies(run.saved, found.Instance):
+			return l.adopt(run, found), true, nil
+		case pending && (run.onHold() || (mayBePending && l.clock.Since(last.Ended) < pendingRepeatInterval)):
+			return nil, false, errors.Join(l.reportWait(run, last, true, instance.PollInterval), err)
+		}
+	}
+	created, err := l.create(ctx, run, last)
+	return created, false, err
+}
+
+func (l *Launch) adopt(run *reconciliation, found instance.SearchResult) *v1.NodeClaim {
+	if found.HasDuplicates {
+		instance.MarkRepeated(run.claim, l.clock.Now())
+	}
+	return found.Instance
+}
+
+// waitsForEarlierNode reports whether the instance has a reused providerID that the Node of another NodeClaim still has.
+func (l *Launch) waitsForEarlierNode(ctx context.Context, run *reconciliation, providerID string) (bool, error) {
+	if run.saved.Status.ProviderID == providerID {
+		return false, nil
+	}
+	earlier, err := l.instances.EarlierNode(ctx, run.saved, providerID)
+	if earlier != "" {
+		run.conditions().SetUnknownWithReason(v1.ConditionTypeLaunched, v1alpha1.ReasonProviderIDInUse,
+			"the instance has providerID "+providerID+", which "+earlier+" still has; the launch finishes once that node is deleted")
+		run.requeueAfter(instance.PollInterval)
+	}
+	return earlier != "", err
 }
 
 // recordedInstance returns the instance of a NodeClaim that is not Launched but has a providerID, in its status or in its

@@ -122,7 +122,7 @@ func (l *Liveness) instanceHasEnded(ctx context.Context, run *reconciliation, re
 	run.requeueAfter(bootPollInterval)
 	ctx, cancel := context.WithTimeout(ctx, min(registrationDue.Sub(l.clock.Now()), bootPollInterval))
 	defer cancel()
-	ended, err := l.instances.HasEnded(ctx, id, launched.Add(grace), bootPollInterval)
+	ended, err := l.instances.HasEnded(ctx, run.claim, launched.Add(grace), bootPollInterval)
 	// The registration deadline still holds, so a provider that does not answer fails nothing.
 	if err != nil {
 		log.FromContext(ctx).Info("cannot tell whether the instance still runs", "provider-id", id, "err", err.Error())
@@ -154,7 +154,7 @@ func (l *Liveness) enforceRejoinDeadline(ctx context.Context, run *reconciliatio
 			run.claim.Status.NodeName, run.claim.Status.ProviderID)
 	// Without one of the two signs, a closed Node is only an old copy from before its first registration.
 	case len(nodes) == 1 && isClosed(nodes[0]) && (run.rejoinHeld || isTrue(run.claim, v1alpha1.ConditionNodeMissing)):
-		reason, message = v1alpha1.ReasonRegistrationPending, "node "+nodes[0].Name+" has joined again, and a step or a hook keeps it from being registered"
+		reason, message = v1alpha1.ReasonRegistrationPending, "node "+nodes[0].Name+" has joined again, and a step or a hook keeps it from being registered, or its instance is another nodeclaim's"
 	default:
 		run.clearCondition(v1alpha1.ConditionNodeMissing)
 		return nil

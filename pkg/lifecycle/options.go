@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/state/nodepoolhealth"
 
 	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/garbage"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
 )
 
@@ -31,10 +32,12 @@ type Timeouts struct {
 type Option func(*config)
 
 type config struct {
-	timeouts        Timeouts
-	health          *nodepoolhealth.State
-	instances       instance.Config
-	strictResources bool
+	timeouts          Timeouts
+	health            *nodepoolhealth.State
+	instances         instance.Config
+	strictResources   bool
+	orphanGrace       time.Duration
+	deletesLostClaims bool
 
 	// chooseSteps is the function from WithSteps, and stepsOptions counts how often that option was given.
 	chooseSteps   func(Steps) []Step
@@ -115,7 +118,7 @@ func WithStrictResources() Option {
 // seconds. Use zero for a strongly consistent provider.
 //
 // After a Create call with an unknown outcome, the NodeClaim waits until the instance is listed, or else for this
-// long before Create is retried. Karpenter's scheduler is blocked during that wait.
+// long before Create is retried.
 func WithSettlingTime(d time.Duration) Option {
 	return func(c *config) { c.instances.SettlingTime = d }
 }
@@ -125,6 +128,27 @@ func WithSettlingTime(d time.Duration) Option {
 // option causes duplicate instances.
 func WithIdempotentCreate() Option {
 	return func(c *config) { c.instances.IdempotentCreate = true }
+}
+
+// WithDeleteWithoutProviderID declares that the provider's Delete finds the instance of a NodeClaim that has no providerID,
+// and returns a NodeClaimNotFoundError if there is none. A NodeClaim whose launch has an unknown outcome then keeps its
+// finalizer until Delete confirms what List says.
+func WithDeleteWithoutProviderID() Option {
+	return func(c *config) { c.instances.DeletesWithoutProviderID = true }
+}
+
+// WithOrphanGrace sets how long an instance that has no NodeClaim must run no workload before it is terminated. The
+// default is 10 minutes. Only an instance that has this cluster's ID in the annotation slipway.sh/cluster-id is ever
+// terminated. The controller looks for such instances every 2 minutes, or twice in each grace period if that is shorter.
+func WithOrphanGrace(d time.Duration) Option {
+	return func(c *config) { c.orphanGrace = d }
+}
+
+// WithGarbageCollection deletes a registered NodeClaim whose instance has ended, in place of Karpenter's garbage collector.
+// The provider's List and Get must both say so, and the Node must not be Ready. If List lacks too many instances at once,
+// no NodeClaim is deleted.
+func WithGarbageCollection() Option {
+	return func(c *config) { c.deletesLostClaims = true }
 }
 
 // InstanceMatcher reports whether an instance from the provider's List was launched for the NodeClaim. It must not
@@ -155,6 +179,7 @@ func newConfig(opts []Option) config {
 		health:      nodepoolhealth.NewState(),
 		instances:   instance.Config{SettlingTime: 30 * time.Second},
 		stepTimeout: 30 * time.Second,
+		orphanGrace: garbage.DefaultOrphanGrace,
 	}
 	for _, opt := range opts {
 		opt(&c)
@@ -171,6 +196,8 @@ func (c config) validate() error {
 		return fmt.Errorf("lifecycle settling time %s may not be negative", c.instances.SettlingTime)
 	case c.stepTimeout <= 0:
 		return fmt.Errorf("lifecycle.WithStepTimeout: %s is not a positive duration", c.stepTimeout)
+	case c.orphanGrace <= 0:
+		return fmt.Errorf("lifecycle.WithOrphanGrace: %s is not a positive duration", c.orphanGrace)
 	case c.stepsOptions > 1:
 		return errors.New("lifecycle.WithSteps is given more than once; return all steps from one function")
 	case c.stepsOptions == 1 && c.chooseSteps == nil:

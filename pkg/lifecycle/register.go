@@ -13,6 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -21,9 +23,9 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
+	"github.com/slipway-sh/slipway/internal/nodeclaim/garbage"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
-	"github.com/slipway-sh/slipway/internal/nodeclaim/isolate"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/poollimit"
 )
@@ -65,10 +67,7 @@ func (c *Controller) Register(ctx context.Context, mgr manager.Manager) error {
 	// A plain manager does not pass ctx on to reconciles, so Karpenter's options are carried over.
 	karpenterOptions := options.FromContext(ctx)
 	if c.ownsInstances {
-		sweep := func(ctx context.Context) error {
-			return c.sweepDuplicates(karpenterctx.EnsureWith(ctx, karpenterOptions))
-		}
-		if err := mgr.Add(manager.RunnableFunc(sweep)); err != nil {
+		if err := c.addCollector(ctx, b, mgr); err != nil {
 			return err
 		}
 	}
@@ -81,19 +80,23 @@ func (c *Controller) Register(ctx context.Context, mgr manager.Manager) error {
 	}))
 }
 
-// sweepDuplicates terminates second instances until ctx ends. Like the controller, it runs only in the leader.
-func (c *Controller) sweepDuplicates(ctx context.Context) error {
-	ctx = injection.WithControllerName(ctx, c.name)
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-c.clock.After(instance.SweepInterval):
-		}
-		if err := isolate.Recover(ctx, func() error { return c.instances.TerminateAllDuplicates(ctx, c.manages) }); err != nil {
-			log.FromContext(ctx).Error(err, "looking for second instances of nodeclaims")
-		}
-	}
+// addCollector adds the periodic comparison of instances and NodeClaims. Like the controller, it runs only in the leader.
+func (c *Controller) addCollector(ctx context.Context, b *builder.Builder, mgr manager.Manager) error {
+	collector := garbage.NewCollector(garbage.Config{
+		Clock: c.clock, Kube: c.kube, Live: mgr.GetAPIReader(), Instances: c.instances, Recorder: c.recorder, Metrics: c.metrics,
+		Manages: c.manages, OrphanGrace: c.config.orphanGrace, DeletesLostClaims: c.config.deletesLostClaims,
+	})
+	b.WatchesRawSource(source.Kind(mgr.GetCache(), &v1.NodeClaim{}, handler.TypedFuncs[*v1.NodeClaim, reconcile.Request]{
+		DeleteFunc: func(_ context.Context, e event.TypedDeleteEvent[*v1.NodeClaim], _ queue) {
+			if c.manages(e.Object) && e.Object.Status.ProviderID != "" && !isTrue(e.Object, v1.ConditionTypeInstanceTerminating) {
+				collector.Wake()
+			}
+		},
+	}))
+	karpenterOptions := options.FromContext(ctx)
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		return collector.Start(injection.WithControllerName(karpenterctx.EnsureWith(ctx, karpenterOptions), c.name))
+	}))
 }
 
 func requestFor(name string) reconcile.Request {

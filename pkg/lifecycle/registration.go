@@ -37,6 +37,7 @@ type Registration struct {
 	recorder   events.Recorder
 	metrics    *metrics.Metrics
 	poolHealth *poolhealth.Tracker
+	instances  *instance.Tracker
 	seenTaints *seenTaints
 	hooks      []cloudprovider.NodeLifecycleHook
 	hookGuard  *isolate.Guard
@@ -56,7 +57,7 @@ func newRegistration(host stepHost) *Registration {
 	c := host.controller
 	return &Registration{
 		host: host, clock: c.clock, recorder: c.recorder, metrics: c.metrics, poolHealth: c.poolHealth, seenTaints: c.seenTaints,
-		hooks: c.config.hooks, hookGuard: &isolate.Guard{Timeout: c.config.stepTimeout},
+		instances: c.instances, hooks: c.config.hooks, hookGuard: &isolate.Guard{Timeout: c.config.stepTimeout},
 	}
 }
 
@@ -133,8 +134,14 @@ func (r *Registration) register(ctx context.Context, run *reconciliation, node *
 }
 
 // registerAgain handles a Node that was deleted and has joined again. It comes back without the NodeClaim's labels, and
-// with the unregistered taint.
+// with the unregistered taint. So does the Node of another NodeClaim that has been given the same providerID.
 func (r *Registration) registerAgain(ctx context.Context, run *reconciliation, node *corev1.Node) error {
+	if !metav1.HasLabel(node.ObjectMeta, v1.NodeRegisteredLabelKey) && !isSynced(node, run.claim) {
+		if reused, err := r.instances.IsReused(ctx, run.saved); reused || err != nil {
+			run.rejoinHeld = reused
+			return err
+		}
+	}
 	run.claim.Status.NodeName = node.Name
 	if !node.DeletionTimestamp.IsZero() {
 		return nil

@@ -45,10 +45,10 @@ func EverInitialized(claim *v1.NodeClaim) bool {
 // InUse reports whether the Node has the initialized label or runs a workload pod. The initialization deadline does
 // not apply to such a Node.
 func InUse(node *corev1.Node, pods []*corev1.Pod) bool {
-	return node.Labels[v1.NodeInitializedLabelKey] == "true" || slices.ContainsFunc(pods, isWorkload)
+	return node.Labels[v1.NodeInitializedLabelKey] == "true" || slices.ContainsFunc(pods, IsWorkload)
 }
 
-// isWorkload returns false for finished pods, and for the pods that every node has: DaemonSet pods and static pods.
-func isWorkload(pod *corev1.Pod) bool {
+// IsWorkload returns false for finished pods, and for the pods that every node has: DaemonSet pods and static pods.
+func IsWorkload(pod *corev1.Pod) bool {
 	return !podutils.IsTerminal(pod) && !podutils.IsOwnedByDaemonSet(pod) && !podutils.IsOwnedByNode(pod)
 }

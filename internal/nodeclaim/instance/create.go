@@ -38,9 +38,10 @@ func (t *Tracker) Create(ctx context.Context, claim *v1.NodeClaim, options Creat
 	if err == nil && instance.Status.ProviderID == "" {
 		err = cloudprovider.NewCreateError(errors.New(PendingMessage), v1alpha1.ReasonLaunchPending, PendingMessage)
 	}
-	attempt := Attempt{
-		Result: Result{Ended: t.clock.Now(), SkippedLookup: options.SkippedLookup},
-		claim:  claim.DeepCopy(), failures: t.attempts.get(claim).failures,
+	attempt := Attempt{Result: Result{Ended: t.clock.Now(), SkippedLookup: options.SkippedLookup}, claim: claim.DeepCopy()}
+	// The backoff starts again with the first error after a pending launch.
+	if last := t.attempts.get(claim); last.Outcome != Pending || isPendingError(err) {
+		attempt.failures = last.failures
 	}
 	if err != nil {
 		attempt.fail(err)
@@ -55,12 +56,12 @@ func (t *Tracker) Create(ctx context.Context, claim *v1.NodeClaim, options Creat
 // doubles. The delay is kept here because the write of each new intent can trigger a reconcile, past any queue's backoff.
 func (a *Attempt) fail(err error) {
 	a.Err, a.Instance, a.ProviderID = err, nil, ""
-	switch typed, isTyped := errors.AsType[*cloudprovider.CreateError](err); {
+	switch {
 	case cloudprovider.IsInsufficientCapacityError(err):
 		a.Outcome = NoCapacity
 	case cloudprovider.IsNodeClassNotReadyError(err):
 		a.Outcome = ClassNotReady
-	case isTyped && typed.ConditionReason == v1alpha1.ReasonLaunchPending:
+	case isPendingError(err):
 		a.Outcome = Pending
 	default:
 		a.Outcome = Failed
@@ -72,6 +73,17 @@ func (a *Attempt) fail(err error) {
 		}
 		a.RetryAt = a.Ended.Add(delay)
 	}
+}
+
+func isPendingError(err error) bool {
+	typed, ok := errors.AsType[*cloudprovider.CreateError](err)
+	return ok && typed.ConditionReason == v1alpha1.ReasonLaunchPending
+}
+
+// KeepsFailing reports whether Create has failed repeatedly, and the provider has given no reason. With a reason, the
+// provider knows what became of the launch.
+func (a Attempt) KeepsFailing() bool {
+	return a.Outcome == Failed && a.failures > 1 && !errors.As(a.Err, new(*cloudprovider.CreateError))
 }
 
 // LastAttempt returns the last Create for the NodeClaim, or the zero Attempt if none is known.

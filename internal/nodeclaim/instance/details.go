@@ -64,10 +64,8 @@ func (t *Tracker) FillFromProvider(ctx context.Context, claim *v1.NodeClaim, poo
 	if name == "" {
 		return
 	}
-	// A provider finds its instance types through the NodePool's NodeClass.
 	if pool == nil {
-		pool = &v1.NodePool{}
-		pool.Spec.Template.Spec = v1.NodeClaimTemplateSpec{NodeClassRef: claim.Spec.NodeClassRef, Requirements: claim.Spec.Requirements}
+		pool = PoolLike(claim)
 	}
 	offered, err := t.provider.GetInstanceTypes(ctx, pool)
 	if err != nil {
@@ -79,6 +77,20 @@ func (t *Tracker) FillFromProvider(ctx context.Context, claim *v1.NodeClaim, poo
 			Status:     v1.NodeClaimStatus{Capacity: instanceType.Capacity, Allocatable: instanceType.Allocatable()},
 		})
 	}
+}
+
+// PoolLike returns a NodePool with the NodeClaim's NodeClass and requirements. A provider needs one to find instance types.
+func PoolLike(claim *v1.NodeClaim) *v1.NodePool {
+	pool := &v1.NodePool{}
+	pool.Spec.Template.Spec = v1.NodeClaimTemplateSpec{NodeClassRef: claim.Spec.NodeClassRef, Requirements: claim.Spec.Requirements}
+	return pool
+}
+
+// Satisfies reports whether the instance's type, zone and capacity type, as far as it has them, are ones that the NodeClaim
+// allows.
+func Satisfies(claim, instance *v1.NodeClaim) bool {
+	required := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
+	return required.Intersects(scheduling.NewLabelRequirements(lo.PickByKeys(instance.Labels, essentialLabels()))) == nil
 }
 
 // singleValues returns a label for each requirement that allows exactly one value.

@@ -66,7 +66,7 @@ func (t *Tracker) lastLaunch(claim *v1.NodeClaim) time.Time {
 func (t *Tracker) instancesOf(ctx context.Context, claim *v1.NodeClaim, listed listing) ([]*v1.NodeClaim, error) {
 	var running, others []*v1.NodeClaim
 	for _, instance := range listed.instances {
-		if !t.matches(claim, instance) {
+		if !t.Matches(claim, instance) {
 			continue
 		}
 		// A matcher that accepts too much must not cost another NodeClaim its machine.
@@ -85,14 +85,14 @@ func (t *Tracker) instancesOf(ctx context.Context, claim *v1.NodeClaim, listed l
 	return lo.UniqBy(append(running, others...), func(i *v1.NodeClaim) string { return i.Status.ProviderID }), nil
 }
 
-// matches reports whether a listed instance was launched for the NodeClaim. A UID takes precedence over a name, which
+// Matches reports whether a listed instance was launched for the NodeClaim. A UID takes precedence over a name, which
 // a later NodeClaim can reuse.
-func (t *Tracker) matches(claim, instance *v1.NodeClaim) bool {
+func (t *Tracker) Matches(claim, instance *v1.NodeClaim) bool {
 	uids := claimUIDs(instance)
 	switch {
 	case lo.Contains(uids, claim.UID):
 		return true
-	case len(uids) == 0 && lo.Contains([]string{instance.Name, instance.Labels[claimNameKey], instance.Annotations[claimNameKey]}, claim.Name):
+	case len(uids) == 0 && lo.Contains(claimNames(instance), claim.Name):
 		return true
 	}
 	return t.Matcher != nil && intentOf(instance).UID == "" && t.Matcher(claim, instance)
@@ -101,6 +101,17 @@ func (t *Tracker) matches(claim, instance *v1.NodeClaim) bool {
 // claimUIDs returns the UIDs that a listed instance carries.
 func claimUIDs(instance *v1.NodeClaim) []types.UID {
 	return lo.Compact([]types.UID{intentOf(instance).UID, instance.UID})
+}
+
+// claimNames returns the values in which a listed instance may carry the name of its NodeClaim.
+func claimNames(instance *v1.NodeClaim) []string {
+	return lo.Compact([]string{instance.Name, instance.Labels[claimNameKey], instance.Annotations[claimNameKey]})
+}
+
+// List returns the provider's instances as of now. They are shared, and must not be changed.
+func (t *Tracker) List(ctx context.Context) ([]*v1.NodeClaim, error) {
+	listed, err := t.list.get(ctx, minListInterval)
+	return listed.instances, err
 }
 
 // Get returns the provider's description of an instance, or nil if the provider does not know it.
@@ -113,15 +124,4 @@ func (t *Tracker) Get(ctx context.Context, providerID string) (*v1.NodeClaim, er
 	default:
 		return instance.DeepCopy(), nil
 	}
-}
-
-// HasEnded reports whether both List and Get deny that the instance is running. List is asked first, because one call
-// serves every NodeClaim. The listing may be up to maxAge old, and proves nothing if it began before notBefore.
-func (t *Tracker) HasEnded(ctx context.Context, providerID string, notBefore time.Time, maxAge time.Duration) (bool, error) {
-	listed, err := t.list.get(ctx, maxAge)
-	if err != nil || listed.begun.Before(notBefore) || listed.showsRunning(providerID) {
-		return false, err
-	}
-	instance, err := t.Get(ctx, providerID)
-	return err == nil && (instance == nil || !instance.DeletionTimestamp.IsZero()), err
 }

@@ -126,7 +126,7 @@ func (t *Tracker) TerminateAllDuplicates(ctx context.Context, isManaged func(*v1
 	recorded, unrecorded := lo.FilterReject(listed.instances, func(i *v1.NodeClaim, _ int) bool { return lo.HasKey(byProviderID, i.Status.ProviderID) })
 	for _, instance := range recorded {
 		claim := byProviderID[instance.Status.ProviderID]
-		if isManaged(claim) && claim.DeletionTimestamp.IsZero() && lo.SomeBy(unrecorded, func(other *v1.NodeClaim) bool { return t.matches(claim, other) }) {
+		if isManaged(claim) && claim.DeletionTimestamp.IsZero() && lo.SomeBy(unrecorded, func(other *v1.NodeClaim) bool { return t.Matches(claim, other) }) {
 			_, failure := t.terminateDuplicates(ctx, claim.DeepCopy())
 			err = errors.Join(err, failure)
 		}
@@ -177,7 +177,7 @@ func (t *Tracker) terminateListed(ctx context.Context, claim *v1.NodeClaim, maxA
 		if id == "" || !isStray(listed, instance) {
 			continue
 		}
-		if needed, failure := t.mayBeNeeded(ctx, claim, instance); needed || failure != nil {
+		if spared, failure := t.isSpared(ctx, claim, instance); spared || failure != nil {
 			allGone, err = allGone && failure == nil, errors.Join(err, failure)
 			continue
 		}
@@ -192,6 +192,16 @@ func (t *Tracker) terminateListed(ctx context.Context, claim *v1.NodeClaim, maxA
 	return allGone, err
 }
 
+// isSpared reports whether a listed stray of the NodeClaim must not be deleted: because it may be needed, or because Get
+// does not confirm what List says about it.
+func (t *Tracker) isSpared(ctx context.Context, claim, instance *v1.NodeClaim) (bool, error) {
+	if needed, err := t.mayBeNeeded(ctx, claim, instance); needed || err != nil {
+		return needed, err
+	}
+	current, err := t.Get(ctx, instance.Status.ProviderID)
+	return current == nil || (len(claimUIDs(current)) > 0 && !t.Matches(claim, current)), err
+}
+
 // mayBeNeeded reports whether an instance that looks like a stray of the NodeClaim may be something else: the instance of
 // another NodeClaim that is still launching, or a node that an earlier NodeClaim of the same name has left in service.
 func (t *Tracker) mayBeNeeded(ctx context.Context, claim, instance *v1.NodeClaim) (bool, error) {
@@ -202,6 +212,6 @@ func (t *Tracker) mayBeNeeded(ctx context.Context, claim, instance *v1.NodeClaim
 	}
 	inService := lo.SomeBy(nodes, func(n *corev1.Node) bool { return metav1.HasLabel(n.ObjectMeta, v1.NodeRegisteredLabelKey) })
 	return inService || lo.SomeBy(lo.ToSlicePtr(claims.Items), func(other *v1.NodeClaim) bool {
-		return identify(other) != identify(claim) && other.Status.ProviderID == "" && t.matches(other, instance)
+		return identify(other) != identify(claim) && other.Status.ProviderID == "" && t.Matches(other, instance)
 	}), nil
 }

@@ -82,9 +82,20 @@ func (t *Tracker) Terminate(ctx context.Context, claim *v1.NodeClaim) (Terminati
 		}
 	}
 	if found.Absent {
-		return Termination{}, nil
+		return t.confirmNoInstance(ctx, claim)
 	}
 	return Termination{RetryAfter: min(found.RetryAfter, PollInterval)}, nil
+}
+
+// confirmNoInstance asks the provider directly about a NodeClaim that List has no instance for, if there is a way to ask.
+func (t *Tracker) confirmNoInstance(ctx context.Context, claim *v1.NodeClaim) (Termination, error) {
+	if !t.DeletesWithoutProviderID {
+		return Termination{}, nil
+	}
+	if gone, err := t.Delete(ctx, claim); !gone {
+		return Termination{Accepted: err == nil, RetryAfter: PollInterval}, err
+	}
+	return Termination{}, nil
 }
 
 // searchDeleted searches for the instance of a deleted NodeClaim. If it finds several, it terminates all but the one that

@@ -26,6 +26,8 @@ type Config struct {
 	SettlingTime time.Duration
 	// IdempotentCreate says that a repeated Create returns the instance of the first.
 	IdempotentCreate bool
+	// DeletesWithoutProviderID says that Delete finds the instance of a NodeClaim that has no providerID.
+	DeletesWithoutProviderID bool
 	// Matcher, if set, recognizes a NodeClaim's instance in List in addition to the built-in ways.
 	Matcher func(claim, instance *v1.NodeClaim) bool
 	// LaunchesElsewhere says that another reconciler calls Create, and may be doing so at any moment.
@@ -48,7 +50,7 @@ type Tracker struct {
 
 // NewTracker returns a Tracker that knows of no instance yet.
 func NewTracker(clk clock.Clock, kube client.Reader, provider cloudprovider.CloudProvider, recorder events.Recorder, config Config) *Tracker {
-	provider = WithDeadlines(provider)
+	provider = WithReuseCheck(WithDeadlines(provider), kube)
 	return &Tracker{
 		Config: config, clock: clk, kube: kube, provider: provider, recorder: recorder,
 		leadingSince: sync.OnceValue(clk.Now), list: newSharedList(clk, provider),

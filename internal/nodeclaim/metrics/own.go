@@ -16,14 +16,15 @@ const stageLabel = "stage"
 // own contains the metrics that Slipway adds to Karpenter's. The value of the stage label is the NodeClaim
 // condition that ends the stage.
 type own struct {
-	stageDuration  *prometheus.HistogramVec
-	launchErrors   *prometheus.CounterVec
-	breakerOpen    *prometheus.GaugeVec
-	waiting, stuck census
+	stageDuration      *prometheus.HistogramVec
+	launchErrors       *prometheus.CounterVec
+	breakerOpen        *prometheus.GaugeVec
+	withheld, orphaned *prometheus.GaugeVec
+	waiting, stuck     census
 }
 
 func (o *own) register() error {
-	var errs [5]error
+	var errs [7]error
 	o.stageDuration, errs[0] = meter.Shared(prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name:    "slipway_nodeclaims_stage_duration_seconds",
 		Help:    "Time that NodeClaims took to be Launched, from there to be Registered, and from there to be Initialized.",
@@ -45,6 +46,14 @@ func (o *own) register() error {
 		Name: "slipway_nodepools_breaker_open",
 		Help: "1 while a NodePool's stuck nodes are kept instead of replaced, and otherwise 0.",
 	}, []string{karpentermetrics.NodePoolLabel}))
+	o.withheld, errs[5] = meter.Shared(prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "slipway_nodeclaims_deletions_withheld",
+		Help: "NodeClaims that seem to have failed, and that are kept because too many seem to have failed in the same way.",
+	}, []string{karpentermetrics.ReasonLabel}))
+	o.orphaned, errs[6] = meter.Shared(prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "slipway_instances_orphaned",
+		Help: "Instances that have no NodeClaim, by what will become of them.",
+	}, []string{"state"}))
 	return errors.Join(errs[:]...)
 }
 
@@ -74,6 +83,16 @@ func (o *own) Waiting(claim *v1.NodeClaim, stage, reason string, stuck bool) {
 func (o *own) NotWaiting(name string) {
 	o.waiting.move(name)
 	o.stuck.move(name)
+}
+
+// DeletionsWithheld records how many NodeClaims are not deleted for the reason, because they are over the limit.
+func (o *own) DeletionsWithheld(reason string, count int) {
+	o.withheld.WithLabelValues(reason).Set(float64(count))
+}
+
+// InstancesOrphaned records how many instances without a NodeClaim are in a state.
+func (o *own) InstancesOrphaned(state string, count int) {
+	o.orphaned.WithLabelValues(state).Set(float64(count))
 }
 
 // BreakerOpen records whether a NodePool's circuit breaker is open.

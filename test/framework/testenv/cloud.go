@@ -62,6 +62,8 @@ type Cloud struct {
 	Pending bool
 	// Idempotent has Create return the instance that the claim has already.
 	Idempotent bool
+	// NextProviderID, if set, is the providerID of every new instance.
+	NextProviderID string
 
 	mu              sync.Mutex
 	machines        []*machine
@@ -101,7 +103,7 @@ func (c *Cloud) describe(claim *v1.NodeClaim) *v1.NodeClaim {
 		instance.Labels[corev1.LabelInstanceTypeStable] = "small"
 	}
 	if !c.Pending {
-		instance.Status.ProviderID = Name("cloud://instance")
+		instance.Status.ProviderID = cmp.Or(c.NextProviderID, Name("cloud://instance"))
 	}
 	switch c.Listing {
 	case ListsName:
