@@ -19,7 +19,11 @@ import (
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 )
 
-const lifecycleName = "nodeclaim.lifecycle"
+const (
+	lifecycleName         = "nodeclaim.lifecycle"
+	garbageCollectionName = "nodeclaim.garbagecollection"
+	nodeTerminationName   = "node.termination"
+)
 
 type namedController interface {
 	controller.Controller
@@ -30,9 +34,14 @@ type namedController interface {
 // lifecycle controller in place of Karpenter's. Pass the same clock, client, provider and recorder that you passed to
 // NewControllers. The registration hooks that NewControllers was given are carried over.
 //
-// SwapLifecycle also replaces Karpenter's registrationhealth controller, because the two controllers must share their
-// record of recent registrations. So lifecycle.WithNodePoolHealth has no effect here. With lifecycle.WithDeletionSteps,
-// it replaces Karpenter's node termination controller with one that waits for those steps.
+// It changes four more of Karpenter's controllers:
+//
+//   - The cluster state gets a placeholder for each NodeClaim that has no providerID. The scheduler and consolidation
+//     then do not wait for that NodeClaim, and its pods get no second one.
+//   - The garbage collector is left out, and lifecycle.WithGarbageCollection takes its place.
+//   - Node termination waits for deletion steps, and spares an instance whose providerID has been reused.
+//   - The registrationhealth controller shares the lifecycle's record of recent registrations. So
+//     lifecycle.WithNodePoolHealth has no effect here.
 //
 // It returns an error if the options cannot work, or unless the list has exactly one of each controller to replace.
 func SwapLifecycle(
@@ -43,74 +52,73 @@ func SwapLifecycle(
 	recorder events.Recorder,
 	opts ...lifecycle.Option,
 ) ([]controller.Controller, error) {
-	position, err := positionOf(controllers, lifecycleName)
+	stock, err := theOnly(controllers, lifecycleName)
 	if err != nil {
 		return nil, err
 	}
-	stockHooks, err := registrationHooksOf(controllers[position])
+	// If the hooks are unknown, that is an error, because dropping a hook would let pods onto nodes too early.
+	stockHooks, err := fieldOf[[]cloudprovider.NodeLifecycleHook](stock, "registration hooks", "registration", "registrationHooks")
 	if err != nil {
 		return nil, err
 	}
 	given, health := lifecycle.ExtensionsOf(opts...), nodepoolhealth.NewState()
-	ours := lifecycle.NewController(clk, kube, provider, recorder, slices.Concat(opts, []lifecycle.Option{
-		lifecycle.WithRegistrationHooks(withoutHooks(stockHooks, given.RegistrationHooks)...),
-		lifecycle.WithNodePoolHealth(health),
-	})...)
+	opts = append(slices.Clone(opts),
+		lifecycle.WithRegistrationHooks(withoutHooks(stockHooks, given.RegistrationHooks)...), lifecycle.WithNodePoolHealth(health))
+	swapped := slices.DeleteFunc(slices.Clone(controllers), hasName(garbageCollectionName))
+	if len(swapped) < len(controllers) {
+		opts = append(opts, lifecycle.WithGarbageCollection())
+	}
+	ours := lifecycle.NewController(clk, kube, provider, recorder, opts...)
 	if err := ours.Validate(); err != nil {
 		return nil, err
 	}
 
 	replacements := []namedController{ours, registrationhealth.NewController(clk, kube, provider, health)}
-	if len(given.DeletionSteps) > 0 {
-		queues := lo.FilterMap(controllers, func(c controller.Controller, _ int) (*terminator.Queue, bool) {
-			queue, ok := c.(*terminator.Queue)
-			return queue, ok
-		})
-		if len(queues) != 1 {
-			return nil, errors.New("deletion steps need Karpenter's eviction queue: pass the whole result of Karpenter's controllers.NewControllers")
+	if len(given.DeletionSteps) > 0 || slices.ContainsFunc(controllers, hasName(nodeTerminationName)) {
+		queue, found := firstOfType[*terminator.Queue](controllers)
+		if !found {
+			return nil, errors.New("node termination and deletion steps need Karpenter's eviction queue: pass the whole result of Karpenter's controllers.NewControllers")
 		}
-		replacements = append(replacements, newNodeTermination(clk, kube, provider, queues[0], recorder))
+		replacements = append(replacements, newNodeTermination(clk, kube, provider, queue, recorder))
 	}
-	swapped := slices.Clone(controllers)
-	for _, replacement := range replacements {
-		position, err := positionOf(controllers, replacement.Name())
+	if position := slices.IndexFunc(controllers, hasName(claimStateName)); position >= 0 {
+		withPlaceholders, err := wrapClaimState(controllers[position], kube, provider)
 		if err != nil {
 			return nil, err
 		}
-		swapped[position] = replacement
+		replacements = append(replacements, withPlaceholders)
+	}
+	for _, replacement := range replacements {
+		if _, err := theOnly(swapped, replacement.Name()); err != nil {
+			return nil, err
+		}
+		swapped[slices.IndexFunc(swapped, hasName(replacement.Name()))] = replacement
 	}
 	return swapped, nil
 }
 
-// positionOf returns the index of the only controller with the name.
-func positionOf(controllers []controller.Controller, name string) (int, error) {
-	hasName := func(c controller.Controller) bool {
+func hasName(name string) func(controller.Controller) bool {
+	return func(c controller.Controller) bool {
 		named, ok := c.(namedController)
 		return ok && named.Name() == name
 	}
-	if found := lo.CountBy(controllers, hasName); found != 1 {
-		return 0, fmt.Errorf("found %d controllers named %s, want exactly one: pass the whole result of Karpenter's controllers.NewControllers, once", found, name)
-	}
-	return slices.IndexFunc(controllers, hasName), nil
 }
 
-// registrationHooksOf reads the hooks from an unexported field of Karpenter's lifecycle controller, which has no accessor
-// for them. If the field is not there, the hooks are unknown. That is an error, because dropping a hook would let pods
-// onto nodes too early.
-func registrationHooksOf(stock controller.Controller) ([]cloudprovider.NodeLifecycleHook, error) {
-	value := reflect.ValueOf(stock)
-	for _, field := range []string{"registration", "registrationHooks"} {
-		if value.Kind() != reflect.Pointer || value.Elem().Kind() != reflect.Struct {
-			value = reflect.Value{}
+// theOnly returns the only controller with the name.
+func theOnly(controllers []controller.Controller, name string) (controller.Controller, error) {
+	if found := lo.CountBy(controllers, hasName(name)); found != 1 {
+		return nil, fmt.Errorf("found %d controllers named %s, want exactly one: pass the whole result of Karpenter's controllers.NewControllers, once", found, name)
+	}
+	return controllers[slices.IndexFunc(controllers, hasName(name))], nil
+}
+
+func firstOfType[T controller.Controller](controllers []controller.Controller) (first T, found bool) {
+	for _, c := range controllers {
+		if first, found = c.(T); found {
 			break
 		}
-		value = value.Elem().FieldByName(field)
 	}
-	if !value.IsValid() || value.Type() != reflect.TypeFor[[]cloudprovider.NodeLifecycleHook]() {
-		return nil, fmt.Errorf("cannot read the registration hooks of controller %s, which is a %T: "+
-			"pass the controller just as controllers.NewControllers returned it, from a version of Karpenter that Slipway supports", lifecycleName, stock)
-	}
-	return *(*[]cloudprovider.NodeLifecycleHook)(value.Addr().UnsafePointer()), nil
+	return first, found
 }
 
 // withoutHooks drops the hooks that were also passed as options, so that none runs twice.

@@ -72,8 +72,8 @@ const (
 
 var errDeletionStepsPending = errors.New("the nodeclaim's deletion steps have not passed")
 
-// nodeTermination is Karpenter's node termination controller, made to wait for the lifecycle's deletion steps. That
-// controller calls the provider's Delete as soon as the Node is drained.
+// nodeTermination is Karpenter's node termination controller, made to wait for the lifecycle's deletion steps and to
+// spare a providerID that has been reused. That controller calls the provider's Delete as soon as the Node is drained.
 type nodeTermination struct {
 	stock    *termination.Controller
 	provider cloudprovider.CloudProvider
@@ -82,7 +82,7 @@ type nodeTermination struct {
 func newNodeTermination(clk clock.Clock, kube client.Client, provider cloudprovider.CloudProvider, evictions *terminator.Queue, recorder events.Recorder) nodeTermination {
 	drainer := terminator.NewTerminator(clk, kube, evictions, recorder)
 	return nodeTermination{
-		stock:    termination.NewController(clk, kube, afterDeletionSteps{instance.WithDeadlines(provider)}, drainer, recorder),
+		stock:    termination.NewController(clk, kube, afterDeletionSteps{instance.WithReuseCheck(instance.WithDeadlines(provider), kube)}, drainer, recorder),
 		provider: provider,
 	}
 }

@@ -68,7 +68,7 @@ func (f *Facts) launch() Blocker {
 	case "", blocker.AwaitingReconciliation:
 		return f.controllerBlocker("launched it", b.Since)
 	case v1alpha1.ReasonLaunchPending:
-		b.Kind, b.Action = c.Reason, "Wait for the provider to make the machine. Karpenter's scheduler launches nothing else meanwhile."
+		b.Kind, b.Action = c.Reason, "Wait for the provider to make the machine."
 	case v1alpha1.ReasonLaunchUnconfirmed:
 		b.Kind, b.Action = c.Reason, "Wait. The launch is tried again once the provider has shown that the last one left no instance."
 	default:
