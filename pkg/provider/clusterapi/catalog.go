@@ -2,13 +2,13 @@ package clusterapi
 
 import (
 	"context"
-	"maps"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
 	"k8s.io/utils/clock"
 
+	"github.com/slipway-sh/slipway/internal/provider/classcache"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -20,11 +20,9 @@ const catalogTTL = 10 * time.Second
 // templates than the NodeClaim was launched from.
 type catalog struct {
 	management *management
-	clock      clock.PassiveClock
-
-	// resolving is held during the reads. Serializing them costs little, because they all go to one API server.
-	resolving sync.Mutex
-	entries   map[classVersion]entry
+	// apiServer is that of the cluster that the nodes join. Register sets it.
+	apiServer discovery.ServerVersionInterface
+	classes   *classcache.Cache[classVersion, *resolved]
 }
 
 type classVersion struct {
@@ -33,29 +31,28 @@ type classVersion struct {
 	generation int64
 }
 
-type entry struct {
-	class   *resolved
-	err     error
-	expires time.Time
+func versionOf(class *v1alpha1.ClusterAPINodeClass) classVersion {
+	return classVersion{class.UID, class.Name, class.Generation}
 }
 
 func newCatalog(m *management, clk clock.PassiveClock) *catalog {
-	return &catalog{management: m, clock: clk, entries: map[classVersion]entry{}}
+	return &catalog{management: m, classes: classcache.New[classVersion, *resolved](clk)}
 }
 
+// resolve returns a result that has not expired.
 func (c *catalog) resolve(ctx context.Context, class *v1alpha1.ClusterAPINodeClass) (*resolved, error) {
-	c.resolving.Lock()
-	defer c.resolving.Unlock()
-	maps.DeleteFunc(c.entries, func(_ classVersion, e entry) bool { return !c.clock.Now().Before(e.expires) })
-	key := classVersion{class.UID, class.Name, class.Generation}
-	current, ok := c.entries[key]
-	if !ok {
-		current.class, current.err = c.management.resolve(ctx, *class.Spec.DeepCopy())
-		// Do not cache the result if this caller's context ended, because other callers would get its error.
-		if ctx.Err() == nil {
-			current.expires = c.clock.Now().Add(catalogTTL)
-			c.entries[key] = current
-		}
+	return c.classes.Get(ctx, versionOf(class), c.reader(class))
+}
+
+// resolveQuickly returns the newest result that can be had without a long wait.
+func (c *catalog) resolveQuickly(ctx context.Context, class *v1alpha1.ClusterAPINodeClass) (*resolved, error) {
+	return c.classes.GetQuickly(ctx, versionOf(class), c.reader(class))
+}
+
+func (c *catalog) reader(class *v1alpha1.ClusterAPINodeClass) classcache.Read[*resolved] {
+	spec := *class.Spec.DeepCopy()
+	return func(ctx context.Context, _ *resolved) (*resolved, time.Duration, error) {
+		current, err := c.management.resolve(ctx, spec, c.apiServer)
+		return current, catalogTTL, err
 	}
-	return current.class, current.err
 }

@@ -73,6 +73,11 @@ func (p *Provider) start(ctx context.Context, claim *v1.NodeClaim) error {
 		Labels:   lo.Assign(offering.Labels(choice.Type.Requirements), offering.Labels(choice.Requirements)),
 		Capacity: chosen.Capacity, Allocatable: chosen.allocatable(),
 	})
+	mark, err := p.clusterMark(ctx)
+	if err != nil {
+		return err
+	}
+	m.Annotations = lo.Assign(m.Annotations, mark)
 	if len(chosen.Zones) > 0 {
 		m.Spec.FailureDomain = zoneOf(choice)
 	}
@@ -89,6 +94,15 @@ func (p *Provider) start(ctx context.Context, claim *v1.NodeClaim) error {
 		}
 	}
 	return pending(m)
+}
+
+// clusterMark returns the annotation that says which cluster a Machine was launched for, or nothing if that is unknown.
+func (p *Provider) clusterMark(ctx context.Context) (map[string]string, error) {
+	id, err := p.clusterID.Get(ctx)
+	if id == "" {
+		return nil, err
+	}
+	return map[string]string{v1alpha1.ClusterIDAnnotation: id}, nil
 }
 
 func zoneOf(choice offering.Choice) string {
@@ -163,8 +177,8 @@ func (p *Provider) adopt(ctx context.Context, claim *v1.NodeClaim, m *machine) e
 	return p.management.annotate(ctx, m, record.annotation())
 }
 
-// refused reports whether retrying the request would fail in the same way. Karpenter schedules nothing while a
-// NodeClaim is not launched, so such a NodeClaim must be given up instead of retried.
+// refused reports whether retrying the request would fail in the same way. Such a NodeClaim is given up, so that
+// its pods can get another offering.
 func refused(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
 }

@@ -7,7 +7,7 @@
 //
 //   - Call [Provider.Register].
 //   - Pass WithIdempotentCreate to the lifecycle controller, because only a repeated Create call can finish an
-//     interrupted launch.
+//     interrupted launch. Pass WithDeleteWithoutProviderID too.
 //   - Set a long launch timeout, such as 30 minutes, because a launch lasts until the Machine has a providerID.
 //
 // NodePools refer to a ClusterAPINodeClass from package v1alpha1. Importing this package adds that kind to client-go's

@@ -78,7 +78,7 @@ func ExampleProvider_Register() {
 		log.Fatal(err)
 	}
 	claims := lifecycle.NewController(clock.RealClock{}, mgr.GetClient(), provider, events.NewRecorder(mgr.GetEventRecorderFor("slipway")),
-		lifecycle.WithIdempotentCreate(), lifecycle.WithTimeouts(lifecycle.Timeouts{Launch: 30 * time.Minute}))
+		lifecycle.WithIdempotentCreate(), lifecycle.WithDeleteWithoutProviderID(), lifecycle.WithTimeouts(lifecycle.Timeouts{Launch: 30 * time.Minute}))
 	if err := claims.Register(ctx, mgr); err != nil {
 		log.Fatal(err)
 	}

@@ -24,6 +24,9 @@ const (
 	machineKind      = "Machine"
 	clusterNameLabel = "cluster.x-k8s.io/cluster-name"
 	noCause          = "no cause is given"
+
+	skipRemediationAnnotation = "cluster.x-k8s.io/skip-remediation"
+	deleteForMoveAnnotation   = "clusterctl.cluster.x-k8s.io/delete-for-move"
 )
 
 // failurePreamble matches the text that Cluster API puts before an infrastructure or bootstrap provider's message. It
@@ -141,9 +144,17 @@ func (m *machine) belongsTo(claim *v1.NodeClaim) bool {
 }
 
 // needsRemediation reports whether a MachineHealthCheck has asked the Machine's owner to replace it. A standalone Machine has
-// no owner, so this provider does that.
+// no owner, so this provider does that. Cluster API does not withdraw the request when the Machine recovers, or when it is
+// exempted afterwards.
 func (m *machine) needsRemediation() bool {
-	return meta.IsStatusConditionFalse(m.Status.Conditions, "OwnerRemediated")
+	return meta.IsStatusConditionFalse(m.Status.Conditions, "OwnerRemediated") &&
+		meta.IsStatusConditionFalse(m.Status.Conditions, "HealthCheckSucceeded") &&
+		!metav1.HasAnnotation(m.ObjectMeta, skipRemediationAnnotation) && !metav1.HasAnnotation(m.ObjectMeta, pausedAnnotation)
+}
+
+// isMovedAway reports whether clusterctl is deleting this object because it has made a copy in another management cluster.
+func (m *machine) isMovedAway() bool {
+	return m.DeletionTimestamp != nil && metav1.HasAnnotation(m.ObjectMeta, deleteForMoveAnnotation)
 }
 
 // failure returns why the Machine has failed permanently, or "" if it has not.
@@ -180,12 +191,13 @@ func (m *machine) instance() *v1.NodeClaim {
 		},
 		Status: v1.NodeClaimStatus{ProviderID: m.Spec.ProviderID, Capacity: record.Capacity, Allocatable: record.Allocatable},
 	}
-	if record.TemplateHash != "" {
-		instance.Annotations = map[string]string{v1alpha1.TemplateHashAnnotation: record.TemplateHash}
-	}
+	instance.Annotations = lo.OmitByValues(map[string]string{
+		v1alpha1.TemplateHashAnnotation: record.TemplateHash,
+		v1alpha1.ClusterIDAnnotation:    m.Annotations[v1alpha1.ClusterIDAnnotation],
+	}, []string{""})
 	// Report a Machine that failed while pending as terminating. The lifecycle controller only calls List while it
 	// waits for a launch, and this makes it call Create, which returns the cause. A Machine with a providerID is not
-	// marked, because Karpenter would garbage-collect its Node the next time it is NotReady.
+	// marked, because its NodeClaim would be garbage-collected the next time its Node is NotReady.
 	if m.failure() != "" && m.Spec.ProviderID == "" {
 		instance.DeletionTimestamp = cmp.Or(m.DeletionTimestamp, new(m.CreationTimestamp))
 	}

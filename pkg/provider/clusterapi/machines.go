@@ -3,6 +3,7 @@ package clusterapi
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/samber/lo"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -11,21 +12,29 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// machine returns the Machine with the name, or nil if it does not exist.
+// machine returns the Machine with the name, or nil if it is not in this management cluster.
 func (m *management) machine(ctx context.Context, name string) (*machine, error) {
 	object, err := m.get(ctx, coreKind(machineKind), name)
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	return toMachine(object)
+	found, err := toMachine(object)
+	if err != nil || found.isMovedAway() {
+		return nil, err
+	}
+	return found, nil
 }
 
 // machines lists the Machines that were created for NodeClaims.
 func (m *management) machines(ctx context.Context) ([]*machine, error) {
+	return m.listMachines(ctx, client.HasLabels{v1alpha1.ClusterAPINodeClassLabel})
+}
+
+func (m *management) listMachines(ctx context.Context, which ...client.ListOption) ([]*machine, error) {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(coreKind(machineKind + "List"))
 	if err := m.do(ctx, func(ctx context.Context, c client.Client) error {
-		return c.List(ctx, list, client.InNamespace(m.namespace), client.HasLabels{v1alpha1.ClusterAPINodeClassLabel})
+		return c.List(ctx, list, append(which, client.InNamespace(m.namespace))...)
 	}); err != nil {
 		return nil, fmt.Errorf("listing the Machines of namespace %s: %w", m.namespace, err)
 	}
@@ -36,7 +45,7 @@ func (m *management) machines(ctx context.Context) ([]*machine, error) {
 			return nil, err
 		}
 	}
-	return all, nil
+	return slices.DeleteFunc(all, (*machine).isMovedAway), nil
 }
 
 // annotate sets the annotations on the Machine. It skips the write if they are all set already.

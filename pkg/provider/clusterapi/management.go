@@ -20,7 +20,7 @@ import (
 const requestTimeout = 30 * time.Second
 
 // management is a client for one namespace of the management cluster. Its reads are not cached, because a Machine that
-// is not found is treated as gone.
+// is not found may be treated as gone.
 type management struct {
 	namespace, kubeconfig string
 

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/awslabs/operatorpkg/status"
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -29,10 +31,15 @@ const (
 type monitor struct {
 	*Provider
 	recorder events.Recorder
+	metrics  *metrics.Metrics
 }
 
 func registerMonitor(p *Provider, mgr manager.Manager) error {
-	m := monitor{p, events.NewRecorder(mgr.GetEventRecorderFor("slipway"))}
+	recorded, err := metrics.New()
+	if err != nil {
+		return err
+	}
+	m := monitor{p, events.NewRecorder(mgr.GetEventRecorderFor("slipway")), recorded}
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		ctx = log.IntoContext(ctx, mgr.GetLogger().WithValues("controller", "clusterapi.machines"))
 		wait.UntilWithContext(ctx, func(ctx context.Context) {
@@ -44,48 +51,69 @@ func registerMonitor(p *Provider, mgr manager.Manager) error {
 	}))
 }
 
+// A claimedMachine is a Machine together with its NodeClaim and its Cluster.
+type claimedMachine struct {
+	machine *machine
+	claim   *v1.NodeClaim
+	cluster *cluster
+}
+
+func (c claimedMachine) is(conditionType string) bool {
+	return c.claim.StatusConditions(status.WithObservedOnly()).IsTrue(conditionType)
+}
+
 func (m monitor) sweep(ctx context.Context) error {
+	all, failures := m.claimedMachines(ctx)
+	for _, c := range all {
+		failures = errors.Join(failures, m.recordIdentities(ctx, c), client.IgnoreNotFound(m.report(ctx, c.claim, c.machine)))
+	}
+	return errors.Join(failures, m.deleteFailed(ctx, all))
+}
+
+// claimedMachines leaves out the Machines whose NodeClaim or Cluster cannot be read.
+func (m monitor) claimedMachines(ctx context.Context) (all []claimedMachine, failures error) {
 	machines, failures := m.management.machines(ctx)
+	clusters := map[string]*cluster{}
 	for _, each := range machines {
-		claim := &v1.NodeClaim{}
+		claim, name := &v1.NodeClaim{}, each.Spec.ClusterName
 		err := m.kube.Get(ctx, client.ObjectKey{Name: each.Name}, claim)
 		if err == nil && each.belongsTo(claim) {
-			err = m.judge(ctx, claim, each)
+			if !lo.HasKey(clusters, name) {
+				clusters[name], err = m.management.cluster(ctx, name)
+			}
+			if clusters[name] != nil {
+				all = append(all, claimedMachine{each, claim, clusters[name]})
+			}
 		}
 		failures = errors.Join(failures, client.IgnoreNotFound(err))
 	}
-	return failures
+	return all, failures
 }
 
-func (m monitor) judge(ctx context.Context, claim *v1.NodeClaim, its *machine) error {
-	failure, conditions := its.failure(), claim.StatusConditions()
-	switch {
+// recordIdentities keeps up to date which Cluster the NodeClaim's Machine is in, and which cluster the Machine is for. A
+// Machine lacks the second if an earlier release launched it.
+func (m monitor) recordIdentities(ctx context.Context, c claimedMachine) error {
+	mark, err := m.clusterMark(ctx)
+	if err == nil && !c.cluster.isPaused() {
+		err = client.IgnoreNotFound(m.management.annotate(ctx, c.machine, mark))
+	}
+	return errors.Join(err, m.rememberCluster(ctx, c.claim, c.cluster))
+}
+
+// report records the state of the Machine as an event on its NodeClaim.
+func (m monitor) report(ctx context.Context, claim *v1.NodeClaim, its *machine) error {
+	switch failure := its.failure(); {
 	case its.DeletionTimestamp != nil:
 		if deleting := meta.FindStatusCondition(its.Status.Conditions, "Deleting"); deleting != nil {
 			m.recordOnClaim(claim, its, "MachineDeleting", text.OneLine(deleting.Message))
 		}
-		return nil
-	case failure == "" && its.Spec.ProviderID == "":
+	case failure != "":
+		m.publish(claim, corev1.EventTypeWarning, "MachineFailed", failure)
+	case its.Spec.ProviderID == "":
 		m.recordOnClaim(claim, its, "MachinePending", its.firstProblem("BootstrapConfigReady", "InfrastructureReady"))
-		return nil
-	case failure == "":
+	default:
 		return m.checkLabels(ctx, claim)
 	}
-	m.publish(claim, corev1.EventTypeWarning, "MachineFailed", failure)
-	// Create handles a failure before the launch has finished. An initialized NodeClaim is deleted only if a
-	// MachineHealthCheck asks for it, because that limits how many Machines are replaced at once.
-	inService := conditions.IsTrue(v1.ConditionTypeInitialized)
-	if claim.DeletionTimestamp != nil || !conditions.IsTrue(v1.ConditionTypeLaunched) || (inService && !its.needsRemediation()) {
-		return nil
-	}
-	if !inService {
-		m.launchFailures.hide(its)
-	}
-	if err := m.kube.Delete(ctx, claim, client.Preconditions{UID: &claim.UID}); err != nil {
-		return fmt.Errorf("deleting nodeclaim %s, because %s: %w", claim.Name, failure, err)
-	}
-	log.FromContext(ctx).Info("deleting nodeclaim", "NodeClaim", claim.Name, "cause", failure)
-	metrics.Disrupted(claim, "machine_failed")
 	return nil
 }
 

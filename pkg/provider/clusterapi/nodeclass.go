@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -27,7 +28,9 @@ import (
 const (
 	// recheck is the requeue delay for a class. It causes no request to the management cluster until the catalog's
 	// entry has expired.
-	recheck         = 2 * time.Second
+	recheck = 2 * time.Second
+	// classWorkers keeps one class's slow templates from delaying the others.
+	classWorkers    = 100
 	maxMessageBytes = 4000
 
 	driftReason cloudprovider.DriftReason = "NodeClassDrifted"
@@ -41,6 +44,7 @@ func (r readiness) register(mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).
 		Named("clusterapinodeclass.readiness").
 		For(&v1alpha1.ClusterAPINodeClass{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WithOptions(controller.Options{MaxConcurrentReconciles: classWorkers}).
 		Complete(reconcile.AsReconciler(mgr.GetClient(), r))
 }
 
@@ -96,11 +100,15 @@ func (p *Provider) nodeClass(ctx context.Context, name string) (*v1alpha1.Cluste
 }
 
 func (p *Provider) resolve(ctx context.Context, name string) (*resolved, error) {
+	return p.resolveWith(ctx, name, p.catalog.resolve)
+}
+
+func (p *Provider) resolveWith(ctx context.Context, name string, resolve func(context.Context, *v1alpha1.ClusterAPINodeClass) (*resolved, error)) (*resolved, error) {
 	class, err := p.nodeClass(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	current, err := p.catalog.resolve(ctx, class)
+	current, err := resolve(ctx, class)
 	if err != nil {
 		return nil, fmt.Errorf("clusterapinodeclass %s is not ready: %w", name, err)
 	}

@@ -8,14 +8,19 @@ import (
 
 	"github.com/awslabs/operatorpkg/status"
 	"github.com/samber/lo"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
+	"github.com/slipway-sh/slipway/internal/kube/clusterid"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
@@ -30,6 +35,7 @@ type Provider struct {
 	management     *management
 	catalog        *catalog
 	launchFailures *launchFailures
+	clusterID      *clusterid.Source
 }
 
 var _ cloudprovider.CloudProvider = (*Provider)(nil)
@@ -44,13 +50,22 @@ func New(kube client.Client, config Config) (*Provider, error) {
 		return nil, fmt.Errorf("clusterapi provider: %w", err)
 	}
 	clk := cmp.Or[clock.PassiveClock](config.Clock, clock.RealClock{})
-	return &Provider{kube: kube, management: m, catalog: newCatalog(m, clk), launchFailures: newLaunchFailures(clk)}, nil
+	return &Provider{
+		kube: kube, management: m, catalog: newCatalog(m, clk), launchFailures: newLaunchFailures(clk), clusterID: &clusterid.Source{Reader: kube},
+	}, nil
 }
 
 // Register adds two controllers to the manager. The first maintains the Ready condition of each ClusterAPINodeClass,
 // without which Karpenter's scheduler does not use the class. The second reports the state of each Machine as events
 // on its NodeClaim, and deletes a NodeClaim whose Machine fails after the launch.
 func (p *Provider) Register(_ context.Context, mgr manager.Manager) error {
+	config := rest.CopyConfig(mgr.GetConfig())
+	config.Timeout = requestTimeout
+	apiServer, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	p.catalog.apiServer = apiServer
 	return errors.Join(readiness{p}.register(mgr), registerMonitor(p, mgr))
 }
 
@@ -82,7 +97,7 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, pool *v1.NodePool) ([]*
 		return nil, errors.New("listing instance types needs a nodepool with a nodeClassRef")
 	}
 	name := pool.Spec.Template.Spec.NodeClassRef.Name
-	class, err := p.resolve(ctx, name)
+	class, err := p.resolveWith(ctx, name, p.catalog.resolveQuickly)
 	if err != nil {
 		return nil, err
 	}
@@ -99,13 +114,17 @@ func (p *Provider) instanceTypes(name string, class *resolved) []*cloudprovider.
 }
 
 // Get returns the Machine with the providerID, in the same form as [Provider.List]. It returns a
-// NodeClaimNotFoundError if there is no such Machine.
+// NodeClaimNotFoundError if there is no such Machine, unless the Machine may have been moved with its Cluster.
 func (p *Provider) Get(ctx context.Context, providerID string) (*v1.NodeClaim, error) {
 	if providerID == "" {
 		return nil, errors.New("getting a Machine needs a providerID")
 	}
 	// Machines cannot be selected by providerID. Try the NodeClaim's name first, to avoid listing all Machines.
-	if claims, _ := index.Claims(ctx, p.kube, providerID); len(claims) > 0 {
+	claims, err := index.Claims(ctx, p.kube, providerID)
+	if err != nil {
+		return nil, fmt.Errorf("finding the nodeclaim of %s: %w", providerID, err)
+	}
+	if len(claims) > 0 {
 		switch m, err := p.management.machine(ctx, claims[0].Name); {
 		case err != nil:
 			return nil, err
@@ -120,6 +139,9 @@ func (p *Provider) Get(ctx context.Context, providerID string) (*v1.NodeClaim, e
 	if found, ok := lo.Find(instances, func(i *v1.NodeClaim) bool { return i.Status.ProviderID == providerID }); ok {
 		return found, nil
 	}
+	if len(claims) > 0 {
+		return nil, p.machineNotFound(ctx, claims[0])
+	}
 	return nil, cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("no Machine in namespace %s has the providerID %s", p.management.namespace, providerID))
 }
 
@@ -133,19 +155,34 @@ func (p *Provider) List(ctx context.Context) ([]*v1.NodeClaim, error) {
 
 // Delete deletes the NodeClaim's Machine, even if its launch is still pending. It returns a NodeClaimNotFoundError
 // once the Machine is gone. It tells Cluster API to skip draining, so the caller must have drained the Node, as
-// Karpenter's node termination does.
+// Karpenter's node termination does. It returns another error while the Cluster is paused or has been moved away.
 func (p *Provider) Delete(ctx context.Context, claim *v1.NodeClaim) error {
-	switch m, err := p.management.machine(ctx, claim.Name); {
+	m, err := p.management.machine(ctx, claim.Name)
+	if err != nil {
+		return err
+	}
+	if m == nil || !m.belongsTo(claim) {
+		// A NodeClaim whose name was taken never got a Machine.
+		if m != nil && claim.Status.ProviderID == "" && !metav1.HasAnnotation(claim.ObjectMeta, v1alpha1.ClusterAPIClusterAnnotation) {
+			return cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("%s is not that of nodeclaim %s", m, claim.Name))
+		}
+		return p.machineNotFound(ctx, claim)
+	}
+	switch itsCluster, err := p.management.cluster(ctx, m.Spec.ClusterName); {
+	case apierrors.IsNotFound(err):
 	case err != nil:
 		return err
-	case m == nil || !m.belongsTo(claim):
-		return cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("nodeclaim %s has no Machine in namespace %s", claim.Name, p.management.namespace))
+	case itsCluster.isPaused():
+		return fmt.Errorf("%s is not deleted while %s is paused, as it is during a move", m, p.management.title(clusterKind, itsCluster.Name))
 	default:
-		// Shun the offering of a NodeClaim that never registered. Most infrastructure providers do not report
-		// failures, so a timeout is the only sign of one.
-		if m.DeletionTimestamp == nil && !claim.StatusConditions(status.WithObservedOnly()).IsTrue(v1.ConditionTypeRegistered) {
-			p.launchFailures.shun(m)
+		if err := p.rememberCluster(ctx, claim, itsCluster); err != nil {
+			return err
 		}
-		return p.management.remove(ctx, m)
 	}
+	// Shun the offering of a NodeClaim that never registered. Most infrastructure providers do not report
+	// failures, so a timeout is the only sign of one. An orphan has no NodeClassRef, and says nothing about its offering.
+	if m.DeletionTimestamp == nil && claim.Spec.NodeClassRef != nil && !claim.StatusConditions(status.WithObservedOnly()).IsTrue(v1.ConditionTypeRegistered) {
+		p.launchFailures.shun(m)
+	}
+	return p.management.remove(ctx, m)
 }

@@ -9,9 +9,8 @@ import (
 	"github.com/samber/lo"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
@@ -44,21 +43,6 @@ func (e *incompleteError) add(reason, fault string) {
 	}
 }
 
-// cluster has those fields of a Cluster that the provider uses.
-type cluster struct {
-	metav1.ObjectMeta `json:"metadata"`
-	Spec              struct {
-		Paused bool `json:"paused"`
-	} `json:"spec"`
-	Status struct {
-		FailureDomains []failureDomain `json:"failureDomains"`
-	} `json:"status"`
-}
-
-type failureDomain struct {
-	Name string `json:"name"`
-}
-
 // A resolver reads the objects of one class.
 type resolver struct {
 	*management
@@ -69,7 +53,7 @@ type resolver struct {
 
 // resolve reads the Cluster and the templates of a class. It returns all instance types or an error, never a partial
 // list: Karpenter would treat a missing instance type as retired, and replace its nodes.
-func (m *management) resolve(ctx context.Context, class v1alpha1.ClusterAPINodeClassSpec) (*resolved, error) {
+func (m *management) resolve(ctx context.Context, class v1alpha1.ClusterAPINodeClassSpec, apiServer discovery.ServerVersionInterface) (*resolved, error) {
 	r := &resolver{management: m, templates: map[v1alpha1.TemplateReference]*template{}}
 	result := &resolved{cluster: class.ClusterName, version: "v" + strings.TrimPrefix(class.Version, "v")}
 	domains, err := r.failureDomains(ctx, class.ClusterName)
@@ -89,6 +73,11 @@ func (m *management) resolve(ctx context.Context, class v1alpha1.ClusterAPINodeC
 			result.types = append(result.types, t)
 		}
 	}
+	if len(r.missing.faults) == 0 {
+		if err := r.checkSkew(ctx, result, apiServer); err != nil {
+			return nil, err
+		}
+	}
 	if len(r.missing.faults) > 0 {
 		return nil, &r.missing
 	}
@@ -101,19 +90,15 @@ func (m *management) resolve(ctx context.Context, class v1alpha1.ClusterAPINodeC
 // failureDomains returns the Cluster's failure domains. It records a fault if the Cluster is missing, paused or being
 // deleted, because a new Machine would then stay pending indefinitely.
 func (r *resolver) failureDomains(ctx context.Context, name string) ([]string, error) {
-	kind := coreKind("Cluster")
-	object, err := r.get(ctx, kind, name)
+	kind := coreKind(clusterKind)
+	c, err := r.cluster(ctx, name)
 	if err != nil {
 		return nil, r.noteAbsence(err, v1alpha1.ReasonClusterNotFound, kind, name)
-	}
-	var c cluster
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &c); err != nil {
-		return nil, fmt.Errorf("decoding %s: %w", r.title(kind.Kind, name), err)
 	}
 	switch {
 	case c.DeletionTimestamp != nil:
 		r.missing.add(v1alpha1.ReasonClusterInactive, r.title(kind.Kind, name)+" is being deleted")
-	case c.Spec.Paused:
+	case c.isPaused():
 		r.missing.add(v1alpha1.ReasonClusterInactive, r.title(kind.Kind, name)+" is paused")
 	}
 	return lo.Map(c.Status.FailureDomains, func(d failureDomain, _ int) string { return d.Name }), nil
