@@ -50,6 +50,8 @@ timeouts:
   registration: 15m
   # 0s turns the initialization deadline off.
   initialization: 30m
+  # How long a machine that has no NodeClaim must run no workload before it is terminated.
+  orphanGrace: 10m
 
 # Initialize a Node only when it has as many of each device as its NodeClaim requests.
 strictResources: false

@@ -88,6 +88,7 @@ func TestAProblemAtStartGetsOneLine(t *testing.T) {
 		{"a malformed limit per zone", "--maintenance-limit-per=zone=1.5", 2, `unavailable nodes per zone is "1.5"`},
 		{"a limit per zone without its number", "--maintenance-limit-per=zone", 2, "key=value"},
 		{"a malformed prefix", "--maintenance-lease-prefix=Node_", 2, `prefix "Node_"`},
+		{"no grace for orphans", remote + " --orphan-grace=0", 2, "--orphan-grace must be above zero"},
 		{"a limit without maintenance", "--maintenance=false --maintenance-limit=1", 2, "no effect without --maintenance"},
 		{"maintenance that is asked for, without its CRD", admin + " --maintenance-limit=1", 1, "lacks the CRD nodemaintenances.slipway.sh"},
 		{"a port that is taken", "--metrics-bind-address=" + taken.Addr().String(), 1, "address already in use"},

@@ -30,6 +30,34 @@ groups:
           summary: "Launches for NodePool {{ $labels.nodepool }} keep failing with {{ $labels.reason }}"
           description: "See the provider's error: kubectl describe nodeclaims -l karpenter.sh/nodepool={{ $labels.nodepool }}"
 
+      - alert: SlipwayDeletionsWithheld
+        # The provider is listed every two minutes, so one wrong list raises no alert.
+        expr: max by (reason) (slipway_nodeclaims_deletions_withheld) > 0
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $value }} NodeClaims have the failure {{ $labels.reason }} at once, so none of them is deleted"
+          description: "Check whether the machines have really failed: kubectl get nodeclaims -o wide"
+
+      - alert: SlipwayOrphanedInstances
+        expr: max by (state) (slipway_instances_orphaned{state!="OtherCluster"}) > 0
+        for: 20m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} instances in the state {{ $labels.state }} are running without a NodeClaim"
+          description: "See which: kubectl get events -A --field-selector reason=OrphanedInstance"
+
+      - alert: SlipwayProvisioningPaused
+        expr: max(slipway_provisioning_paused) == 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Another Karpenter is running, so Slipway launches and consolidates nothing
+          description: "See whose lease it is: kubectl describe nodepools"
+
       - alert: SlipwayGuardAtLimit
         expr: max(slipway_guard_nodes{state="limited"}) > 0
         for: 2m

@@ -56,8 +56,9 @@
 {{- end }}
 
 {{- if $provides }}
-# Looking for another Karpenter.
+# Looking for another Karpenter, and telling its lease from one that a tenant has made.
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [karpenter-leader-election], verbs: [list]}
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 # Scheduling.
 - {apiGroups: [""], resources: [namespaces, persistentvolumes, persistentvolumeclaims], verbs: [get, list, watch]}
 - {apiGroups: [apps], resources: [daemonsets], verbs: [get, list, watch]}

@@ -98,6 +98,9 @@ spec:
             - --launch-timeout={{ . }}
             {{- end }}
             - --registration-timeout={{ .Values.timeouts.registration }}
+            {{- with .Values.timeouts.orphanGrace }}
+            - --orphan-grace={{ . }}
+            {{- end }}
             - --strict-resources={{ .Values.strictResources }}
             - --install-karpenter-crds={{ .Values.crds.karpenter }}
             - --ignore-dra-requests={{ not .Values.karpenter.dra }}

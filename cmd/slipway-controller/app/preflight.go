@@ -38,10 +38,6 @@ func (c *controller) prepareCluster(ctx context.Context, config *rest.Config) er
 			return err
 		}
 	}
-	// This comes before the CRDs, so that a controller that must make way for another Karpenter installs none.
-	if err := c.provider.checkNoRival(ctx, cluster); err != nil {
-		return err
-	}
 	if err := c.ensureCRDs(ctx, config, cluster); err != nil {
 		return err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/awslabs/operatorpkg/object"
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/kubernetes"
-	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	kwokapis "sigs.k8s.io/karpenter/kwok/apis"
@@ -21,6 +20,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/cli"
 	"github.com/slipway-sh/slipway/internal/kube/crds"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/garbage"
 	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 	"github.com/slipway-sh/slipway/pkg/provider/clusterapi"
@@ -46,6 +46,7 @@ type providerFeature struct {
 	name            string
 	watchdog        bool
 	timeouts        lifecycle.Timeouts
+	orphanGrace     time.Duration
 	strictResources bool
 	rivalNamespaces []string
 	remote          remote.Config
@@ -54,10 +55,11 @@ type providerFeature struct {
 
 func (f *providerFeature) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.name, "provider", providerNone, "Where machines come from: clusterapi; remote; kwok, for simulated ones; or none, to launch nothing.")
-	flags.StringSliceVar(&f.rivalNamespaces, "karpenter-lease-namespaces", nil, "The `namespaces` in which another Karpenter's lease stops this controller. The default is all namespaces.")
+	flags.StringSliceVar(&f.rivalNamespaces, "karpenter-lease-namespaces", nil, "The only `namespaces` in which another Karpenter's lease pauses provisioning. By default it counts in kube-system and karpenter, and wherever its holder may create NodeClaims.")
 	flags.DurationVar(&f.timeouts.Launch, "launch-timeout", deadline.DefaultLaunch, "Delete a claim that has no instance after this long. With --provider=clusterapi the default is 30m.")
 	flags.DurationVar(&f.timeouts.Registration, "registration-timeout", deadline.DefaultRegistration, "Delete a claim whose node has not joined this long after its launch.")
 	flags.DurationVar(&f.timeouts.Initialization, "initialization-timeout", 30*time.Minute, "Replace an unused node that is not initialized this long after it joined; 0 turns that off.")
+	flags.DurationVar(&f.orphanGrace, "orphan-grace", garbage.DefaultOrphanGrace, "Terminate a machine of this cluster that has no claim once it has run no workload for this long.")
 	flags.BoolVar(&f.strictResources, "strict-resources", false, "Initialize a node only once it has as many of each device as its claim requests.")
 	flags.BoolVar(&f.watchdog, "watchdog", false, "With --provider=none, enforce the initialization deadline on another Karpenter's claims.")
 
@@ -91,7 +93,7 @@ func (f *providerFeature) checkFlags(flags *pflag.FlagSet) error {
 		refuseUnless(f.name == providerRemote, "--provider=remote", flags, "remote-"),
 		refuseUnless(f.name == providerClusterAPI, "--provider=clusterapi", flags, "clusterapi-"),
 		refuseUnless(f.launches(), "a provider", flags,
-			"launch-timeout", "registration-timeout", "strict-resources", "install-karpenter-crds", "karpenter-lease-namespaces"),
+			"launch-timeout", "registration-timeout", "orphan-grace", "strict-resources", "install-karpenter-crds", "karpenter-lease-namespaces"),
 		refuseUnless(f.launches() || f.watchdog, "a provider or --watchdog", flags, "initialization-timeout"),
 		f.checkConfig(),
 		f.checkTimeouts(),
@@ -124,22 +126,21 @@ func (f *providerFeature) checkTimeouts() error {
 		return cli.Usagef("--launch-timeout must be above zero")
 	case f.timeouts.Registration <= 0:
 		return cli.Usagef("--registration-timeout must be above zero")
+	case f.orphanGrace <= 0:
+		return cli.Usagef("--orphan-grace must be above zero")
 	case f.timeouts.Initialization < 0:
 		return cli.Usagef("--initialization-timeout may not be negative; 0 turns it off")
 	}
 	return nil
 }
 
-// checkNoRival returns an error if a provider is chosen and another Karpenter is running.
-func (f *providerFeature) checkNoRival(ctx context.Context, cluster kubernetes.Interface) error {
-	if !f.launches() {
-		return nil
+// preflight checks that a provider can look for another Karpenter, and that the watchdog has a Karpenter to watch. Its CRDs
+// are that Karpenter's to install.
+func (f *providerFeature) preflight(ctx context.Context, cluster kubernetes.Interface) error {
+	if f.launches() {
+		_, err := listKarpenterLeases(ctx, cluster)
+		return err
 	}
-	return cmp.Or(rivalCheck{cluster.CoordinationV1(), clock.RealClock{}, f.rivalNamespaces}.find(ctx))
-}
-
-// preflight checks that the watchdog has a Karpenter to watch. Its CRDs are that Karpenter's to install.
-func (f *providerFeature) preflight(_ context.Context, cluster kubernetes.Interface) error {
 	if !f.watchdog {
 		return nil
 	}
@@ -187,19 +188,20 @@ func (f *providerFeature) setUp(ctx context.Context, mgr manager.Manager) error 
 	if !f.launches() {
 		return nil
 	}
-	leases, err := coordinationclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	cluster, err := kubernetes.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
 	}
-	if err := mgr.Add(rivalCheck{leases, clock.RealClock{}, f.rivalNamespaces}); err != nil {
-		return err
+	setup := provisioningSetup{
+		mgr: mgr, options: append(options, lifecycle.WithOrphanGrace(f.orphanGrace)),
+		rivals: &rivalWatch{cluster: cluster, pods: mgr.GetClient(), namespaces: f.rivalNamespaces},
 	}
 	switch f.name {
 	case providerRemote:
-		return registerSlipwayProvider(ctx, mgr, remote.New, f.remote, options)
+		return registerSlipwayProvider(ctx, setup, remote.New, f.remote)
 	case providerClusterAPI:
-		return registerSlipwayProvider(ctx, mgr, clusterapi.New, f.clusterAPI, options)
+		return registerSlipwayProvider(ctx, setup, clusterapi.New, f.clusterAPI)
 	default:
-		return registerKwok(ctx, mgr, options)
+		return setup.registerKwok(ctx)
 	}
 }

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"k8s.io/utils/clock"
@@ -13,7 +14,9 @@ import (
 	providermetrics "sigs.k8s.io/karpenter/pkg/cloudprovider/metrics"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/overlay"
 	"sigs.k8s.io/karpenter/pkg/controllers"
+	"sigs.k8s.io/karpenter/pkg/controllers/disruption"
 	"sigs.k8s.io/karpenter/pkg/controllers/nodeoverlay"
+	"sigs.k8s.io/karpenter/pkg/controllers/provisioning"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
 	"sigs.k8s.io/karpenter/pkg/events"
 
@@ -24,35 +27,45 @@ import (
 	"github.com/slipway-sh/slipway/pkg/provider/remote"
 )
 
-// A slipwayProvider is one of the providers under pkg/provider. Each has controllers of its own, and an idempotent Create.
+// A slipwayProvider is one of the providers under pkg/provider. Each has controllers of its own, an idempotent Create, and
+// a Delete that needs no providerID.
 type slipwayProvider interface {
 	cloudprovider.CloudProvider
 	Register(context.Context, manager.Manager) error
 }
 
+// provisioningSetup is what every provider is set up with.
+type provisioningSetup struct {
+	mgr     manager.Manager
+	options []lifecycle.Option
+	rivals  *rivalWatch
+}
+
 func registerSlipwayProvider[C remote.Config | clusterapi.Config, P slipwayProvider](
-	ctx context.Context, mgr manager.Manager, newProvider func(client.Client, C) (P, error), config C, opts []lifecycle.Option,
+	ctx context.Context, setup provisioningSetup, newProvider func(client.Client, C) (P, error), config C,
 ) error {
-	provider, err := newProvider(mgr.GetClient(), config)
+	provider, err := newProvider(setup.mgr.GetClient(), config)
 	if err != nil {
 		return err
 	}
-	if err := provider.Register(ctx, mgr); err != nil {
+	if err := provider.Register(ctx, setup.mgr); err != nil {
 		return err
 	}
-	return registerProvisioning(ctx, mgr, provider, append(opts, lifecycle.WithIdempotentCreate()))
+	setup.options = append(setup.options, lifecycle.WithIdempotentCreate(), lifecycle.WithDeleteWithoutProviderID())
+	return setup.register(ctx, provider)
 }
 
-func registerKwok(ctx context.Context, mgr manager.Manager, opts []lifecycle.Option) error {
+func (s provisioningSetup) registerKwok(ctx context.Context) error {
 	instanceTypes, err := kwok.ConstructInstanceTypes(kwokoptions.ToContext(ctx, &kwokoptions.Options{}))
 	if err != nil {
 		return err
 	}
-	return registerProvisioning(ctx, mgr, kwok.NewCloudProvider(ctx, mgr.GetClient(), instanceTypes), opts)
+	return s.register(ctx, kwok.NewCloudProvider(ctx, s.mgr.GetClient(), instanceTypes))
 }
 
-// registerProvisioning adds all of Karpenter, with Slipway's lifecycle in place of its own.
-func registerProvisioning(ctx context.Context, mgr manager.Manager, provider cloudprovider.CloudProvider, opts []lifecycle.Option) error {
+// register adds all of Karpenter, with Slipway's lifecycle in place of its own.
+func (s provisioningSetup) register(ctx context.Context, provider cloudprovider.CloudProvider) error {
+	mgr := s.mgr
 	indexes := append(index.ByNodeClass(),
 		index.NodeByProviderID(), index.ClaimByProviderID(), index.PodByNode(), index.VolumeAttachmentByNode())
 	if err := index.Ensure(ctx, mgr.GetFieldIndexer(), indexes...); err != nil {
@@ -65,16 +78,22 @@ func registerProvisioning(ctx context.Context, mgr manager.Manager, provider clo
 	measured := providermetrics.Decorate(provider)
 	overlaid := overlay.Decorate(measured, kube, overlays)
 
-	cluster := state.NewCluster(clk, stateClient{kube}, overlaid)
-	stock := controllers.NewControllers(ctx, mgr, clk, controllersClient{kube}, recorder, overlaid, measured, cluster, overlays)
-	all, err := karpenter.SwapLifecycle(stock, clk, kube, overlaid, recorder, opts...)
+	cluster := state.NewCluster(clk, kube, overlaid)
+	stock := controllers.NewControllers(ctx, mgr, clk, pausedClient{kube, s.rivals}, recorder, overlaid, measured, cluster, overlays)
+	all, err := karpenter.SwapLifecycle(stock, clk, kube, overlaid, recorder, s.options...)
 	if err != nil {
 		return err
 	}
 	for _, c := range all {
+		switch stock := c.(type) {
+		case *provisioning.Provisioner:
+			c = pausedLoop{stock, s.rivals}
+		case *disruption.Controller:
+			c = pausedLoop{stock, s.rivals}
+		}
 		if err := c.Register(ctx, mgr); err != nil {
 			return fmt.Errorf("registering %T: %w", c, err)
 		}
 	}
-	return nil
+	return errors.Join(mgr.Add(s.rivals), mgr.Add(pauseReporter{kube, provider, s.rivals}))
 }

@@ -74,14 +74,10 @@ func TestBesideAStockKarpenter(t *testing.T) {
 		return strings.Contains(c.Run(t, "get", "events", "--all-namespaces", "--field-selector=reason=NodeReplaced"), claim.Name)
 	})
 
-	t.Log("with a provider, the controller refuses to start")
-	c.Deploy(t, "--set="+realNodes+",provider=kwok")
-	testenv.Await(t, "a pod says why", true, func() bool {
-		return slices.ContainsFunc(pods(t, c, component("controller")), func(pod corev1.Pod) bool {
-			return slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
-				return strings.Contains(lo.FromPtr(s.LastTerminationState.Terminated).Message, "another Karpenter is running")
-			})
-		})
+	t.Log("with a provider, the controller runs, and pauses provisioning")
+	c.Install(t, realNodes, "provider=kwok")
+	testenv.Await(t, "the NodePool says why", true, func() bool {
+		return strings.Contains(c.Run(t, "describe", "nodepools"), "another Karpenter is running")
 	})
 	c.Uninstall(t)
 	expect.Equal(t, "versions of Karpenter's CRDs", versions(), before)

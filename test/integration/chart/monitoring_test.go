@@ -129,8 +129,9 @@ func queries(t *testing.T) (all []string) {
 	return all
 }
 
-// troubledController has had a launch error, a good node, two replaced ones, one that stays stuck, a blocked
-// drain, a NodeSet without its token, a node with every trouble of its files, and more reboots than its guard may act on. It returns the address of its metrics.
+// troubledController has had a launch error, good nodes, two replaced ones, one that stays stuck, a list that has only
+// an orphan, another Karpenter, a blocked drain,
+// a NodeSet without its token, a node with every trouble of its files, and more reboots than its guard may act on. It returns the address of its metrics.
 func troubledController(t *testing.T) string {
 	cluster, address := testenv.Start(t, testenv.Options{}), testenv.FreeAddress(t)
 	machines := fleet.New(fleet.Options{Boot: fleet.Simulator{Cluster: kubernetes.NewForConfigOrDie(cluster.Config), Failed: func(err error) { t.Error(err) }}.Boot})
@@ -141,12 +142,18 @@ func troubledController(t *testing.T) string {
 			w.WriteHeader(http.StatusBadGateway)
 			return
 		}
+		if r.Method == http.MethodGet && r.URL.Path == "/v1/instances" {
+			_, _ = io.WriteString(w, `{"items": [{"claimUID": "lost", "claimName": "lost", "state": "pending"}]}`)
+			return
+		}
 		machines.ServeHTTP(w, r)
 	}))
 	t.Cleanup(service.Close)
 	cluster.Run(t, "apply", "--filename=../../../examples/nodepool.yaml")
 	testenv.Build(t, "cmd/slipway-controller").Start(t, "--kubeconfig="+cluster.Kubeconfig, "--provider=remote", "--remote-url="+service.URL,
-		"--metrics-bind-address="+address, "--health-probe-bind-address=0", "--gates", "--gates-limit=1", "--maintenance-limit=100%", "--nodesets", "--integrity")
+		"--metrics-bind-address="+address, "--health-probe-bind-address=0", "--gates", "--gates-limit=1", "--maintenance-limit=100%", "--nodesets", "--integrity",
+		"--orphan-grace=2s")
+	cluster.HoldKarpenterLease(t, "kube-system", 0)
 	outlastAHold(t, cluster)
 	cluster.Create(t, testenv.WithSlurm(testenv.NodeSet("default", 0), service.URL))
 	rebootTwo(t, cluster)
@@ -158,10 +165,11 @@ func troubledController(t *testing.T) string {
 		expect.NoError(t, cluster.Client.Create(t.Context(), claim))
 		return testenv.AwaitReason(t, cluster, claim, v1.ConditionTypeInitialized, reason)
 	}
-	launch(v1.ConditionTypeInitialized)
-	for _, claim := range lo.Times(3, func(int) *v1.NodeClaim {
+	good := lo.Times(3, func(int) *v1.NodeClaim { return launch(v1.ConditionTypeInitialized) })
+	stuck := lo.Times(3, func(int) *v1.NodeClaim {
 		return launch("StartupTaintsExist", corev1.Taint{Key: v1alpha1.AgentNotReadyTaintKey, Effect: corev1.TaintEffectNoSchedule})
-	}) {
+	})
+	for _, claim := range append(good, stuck...) {
 		testenv.EditStatus(t, cluster, claim, func(c *v1.NodeClaim) {
 			for i := range c.Status.Conditions {
 				c.Status.Conditions[i].LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Hour))

@@ -31,6 +31,50 @@ tests:
               summary: New nodes of NodePool gpu keep failing to initialize, and are no longer replaced
               description: "See the blocker: kubectl describe nodepool gpu"
 
+  - name: withheld deletions alert, unless they come from one wrong list
+    interval: 1m
+    input_series:
+      - {series: 'slipway_nodeclaims_deletions_withheld{pod="a",reason="InstanceMissing"}', values: 0 7 7 0 9x5}
+    alert_rule_test:
+      - {alertname: SlipwayDeletionsWithheld, eval_time: 2m}
+      - alertname: SlipwayDeletionsWithheld
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, reason: InstanceMissing}
+            exp_annotations:
+              summary: 9 NodeClaims have the failure InstanceMissing at once, so none of them is deleted
+              description: "Check whether the machines have really failed: kubectl get nodeclaims -o wide"
+
+  - name: an orphan that stays alerts, unless it is another cluster's
+    interval: 1m
+    input_series:
+      - {series: 'slipway_instances_orphaned{pod="a",state="InUse"}', values: 2x25}
+      - {series: 'slipway_instances_orphaned{pod="a",state="Idle"}', values: 1x12 0x13}
+      - {series: 'slipway_instances_orphaned{pod="a",state="OtherCluster"}', values: 40x25}
+    alert_rule_test:
+      - {alertname: SlipwayOrphanedInstances, eval_time: 12m}
+      - alertname: SlipwayOrphanedInstances
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {severity: warning, state: InUse}
+            exp_annotations:
+              summary: 2 instances in the state InUse are running without a NodeClaim
+              description: "See which: kubectl get events -A --field-selector reason=OrphanedInstance"
+
+  - name: a pause alerts until it ends
+    interval: 1m
+    input_series:
+      - {series: 'slipway_provisioning_paused{pod="a"}', values: 0 1x4 0x3}
+    alert_rule_test:
+      - alertname: SlipwayProvisioningPaused
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Another Karpenter is running, so Slipway launches and consolidates nothing
+              description: "See whose lease it is: kubectl describe nodepools"
+      - {alertname: SlipwayProvisioningPaused, eval_time: 7m}
+
   - name: lasting launch errors alert, and a burst does not
     interval: 1m
     input_series:
