@@ -75,7 +75,6 @@ func TestAProblemAtStartGetsOneLine(t *testing.T) {
 		{"a negative deadline", remote + " --initialization-timeout=-1m", 2, "may not be negative"},
 		{"a deadline that nothing would enforce", "--initialization-timeout=1h", 2, "no effect without a provider or --watchdog"},
 		{"Karpenter's CRDs without a provider", "--install-karpenter-crds", 2, "no effect without a provider"},
-		{"no right to look for another Karpenter", nobody + " --leader-elect=false" + remote, 1, "looking for another Karpenter"},
 		{"the watchdog with a provider", remote + " --watchdog", 2, "--watchdog is for --provider=none"},
 		{"the watchdog without Karpenter", admin + " --watchdog", 1, "--watchdog needs a Karpenter"},
 		{"a malformed limit", "--gates --gates-limit=some", 2, `the limit on tainted nodes is "some"`},
@@ -104,6 +103,13 @@ func TestAProblemAtStartGetsOneLine(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) { controller.Refuses(t, tc.code, tc.text, quiet(strings.Fields(tc.args)...)...) })
 	}
+}
+
+func TestAProviderNeedsTheRightsToLookForAnotherKarpenter(t *testing.T) {
+	controller, cluster := build(t), testenv.Start(t, testenv.Options{})
+	args := quiet("--kubeconfig="+cluster.KubeconfigAs(t, "nobody"), "--leader-elect=false", "--provider=remote", "--remote-url=http://"+testenv.FreeAddress(t))
+	controller.Refuses(t, 1, "may not create subjectaccessreviews", args...)
+	controller.Refuses(t, 1, "looking for another Karpenter", append(args, "--karpenter-lease-namespaces=kube-system")...)
 }
 
 func TestInstallCRDsUpgradesOursAndOnlyAddsKarpenters(t *testing.T) {

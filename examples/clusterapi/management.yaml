@@ -20,6 +20,7 @@ metadata:
 rules:
   - {apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [get]}
   - {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [get, list, create, patch, delete]}
+  - {apiGroups: [cluster.x-k8s.io], resources: [machines/status], verbs: [patch]}
   # You can narrow this rule to the kinds of your templates, and of the objects created from them.
   - {apiGroups: [bootstrap.cluster.x-k8s.io, infrastructure.cluster.x-k8s.io], resources: ["*"], verbs: [get, create]}
 ---

@@ -22,6 +22,7 @@ import (
 	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
 	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/placeholder"
 )
 
@@ -35,8 +36,8 @@ const (
 	placeholderDelay = 500 * time.Millisecond
 	// placeholderRefresh is how often a placeholder is written again, in case the provisioner's write came later.
 	placeholderRefresh = 5 * time.Second
-	// firstPredictionTimeout limits the wait for instance types while the scheduler is stopped. Later tries may take longer.
-	firstPredictionTimeout = 500 * time.Millisecond
+	// predictionTimeout limits the wait for instance types. predictionRetry is how soon they are asked for again.
+	predictionTimeout, predictionRetry = 5 * time.Second, time.Second
 )
 
 // claimState copies NodeClaims into Karpenter's cluster state. That state stops the scheduler and consolidation while any
@@ -47,6 +48,8 @@ type claimState struct {
 	cluster  *state.Cluster
 	kube     client.Reader
 	provider cloudprovider.CloudProvider
+	// scheduler is nil unless Karpenter's controllers were given a SchedulerClient.
+	scheduler *schedulerClient
 	// unlaunched maps the name of each NodeClaim that has no providerID to its *unlaunchedClaim.
 	unlaunched sync.Map
 }
@@ -65,7 +68,12 @@ func wrapClaimState(stock operator.Controller, kube client.Reader, provider clou
 	if err != nil || !ok {
 		return nil, cmp.Or(err, fmt.Errorf("controller %s is a %T, which does not reconcile requests", claimStateName, stock))
 	}
-	return &claimState{stock: reconciler, cluster: cluster, kube: kube, provider: instance.WithDeadlines(provider)}, nil
+	given, err := fieldOf[client.Client](stock, "client", "kubeClient")
+	scheduler, _ := given.(*schedulerClient)
+	if scheduler != nil {
+		scheduler.cluster = cluster
+	}
+	return &claimState{stock: reconciler, cluster: cluster, kube: kube, provider: instance.WithDeadlines(provider), scheduler: scheduler}, err
 }
 
 func (*claimState) Name() string { return claimStateName }
@@ -102,17 +110,19 @@ func (s *claimState) writePlaceholder(ctx context.Context, claim *v1.NodeClaim, 
 		return left
 	}
 	if known.inState == nil || known.inState.UID != claim.UID || !known.node.Offered {
-		timeout := lo.Ternary(known.inState == nil, firstPredictionTimeout, placeholderRefresh)
-		known.node = placeholder.Predict(claim, s.instanceTypes(ctx, claim, timeout))
+		known.node = placeholder.Predict(claim, s.instanceTypes(ctx, claim))
 	}
 	known.inState = known.node.On(claim)
+	if s.scheduler != nil {
+		s.scheduler.reserve(karpenterctx.Ensure(ctx), known.inState)
+	}
 	s.cluster.UpdateNodeClaim(known.inState)
-	return placeholderRefresh
+	return lo.Ternary(known.node.Offered, placeholderRefresh, predictionRetry)
 }
 
 // instanceTypes returns nil if the provider does not answer in time.
-func (s *claimState) instanceTypes(ctx context.Context, claim *v1.NodeClaim, timeout time.Duration) []*cloudprovider.InstanceType {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+func (s *claimState) instanceTypes(ctx context.Context, claim *v1.NodeClaim) []*cloudprovider.InstanceType {
+	ctx, cancel := context.WithTimeout(ctx, predictionTimeout)
 	defer cancel()
 	pool := &v1.NodePool{}
 	if name := claim.Labels[v1.NodePoolLabelKey]; name == "" || s.kube.Get(ctx, client.ObjectKey{Name: name}, pool) != nil {

@@ -37,7 +37,7 @@ type namedController interface {
 // It changes four more of Karpenter's controllers:
 //
 //   - The cluster state gets a placeholder for each NodeClaim that has no providerID. The scheduler and consolidation
-//     then do not wait for that NodeClaim, and its pods get no second one.
+//     then do not wait for that NodeClaim, and its pods get no second one. See also [SchedulerClient].
 //   - The garbage collector is left out, and lifecycle.WithGarbageCollection takes its place.
 //   - Node termination waits for deletion steps, and spares an instance whose providerID has been reused.
 //   - The registrationhealth controller shares the lifecycle's record of recent registrations. So

@@ -103,6 +103,12 @@ func (f *Finalization) reconcile(ctx context.Context, run *reconciliation) error
 	if len(draining) > 0 {
 		return f.awaitNodeTermination(ctx, run, draining)
 	}
+	// While the instance is running, its Node can still be told from that of the next user of its providerID.
+	if !isTrue(run.saved, v1.ConditionTypeInstanceTerminating) {
+		if err := f.setOwnerOnUnregisteredNodes(ctx, run); err != nil {
+			return err
+		}
+	}
 	if gone, err := f.terminateInstance(ctx, run); !gone {
 		return err
 	}
@@ -267,7 +273,7 @@ func (f *Finalization) setOwnerOnUnregisteredNodes(ctx context.Context, run *rec
 	if len(nodes) == 0 {
 		return err
 	}
-	if reused, err := f.instances.MayBeReused(ctx, run.claim); reused || err != nil {
+	if reused, err := f.instances.IsReused(ctx, run.claim); reused || err != nil {
 		return err
 	}
 	for _, node := range nodes {

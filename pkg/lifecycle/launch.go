@@ -96,7 +96,7 @@ func (l *Launch) reconcile(ctx context.Context, run *reconciliation) error {
 	if launched == nil {
 		return err
 	}
-	if waits, err := l.waitsForEarlierNode(ctx, run, launched.Status.ProviderID); waits || err != nil {
+	if waits, err := l.waitsForEarlierNode(ctx, run, launched); waits || err != nil {
 		return err
 	}
 	PopulateNodeClaimDetails(run.claim, launched)
@@ -195,11 +195,12 @@ func (l *Launch) adopt(run *reconciliation, found instance.SearchResult) *v1.Nod
 }
 
 // waitsForEarlierNode reports whether the instance has a reused providerID that the Node of another NodeClaim still has.
-func (l *Launch) waitsForEarlierNode(ctx context.Context, run *reconciliation, providerID string) (bool, error) {
+func (l *Launch) waitsForEarlierNode(ctx context.Context, run *reconciliation, launched *v1.NodeClaim) (bool, error) {
+	providerID := launched.Status.ProviderID
 	if run.saved.Status.ProviderID == providerID {
 		return false, nil
 	}
-	earlier, err := l.instances.EarlierNode(ctx, run.saved, providerID)
+	earlier, err := l.instances.EarlierNode(ctx, run.saved, launched)
 	if earlier != "" {
 		run.conditions().SetUnknownWithReason(v1.ConditionTypeLaunched, v1alpha1.ReasonProviderIDInUse,
 			"the instance has providerID "+providerID+", which "+earlier+" still has; the launch finishes once that node is deleted")

@@ -64,6 +64,50 @@ func TestAClaimWaitsUntilTheNodeOfTheLastUserOfItsProviderIDIsGone(t *testing.T)
 	expect.Equal(t, "launches", r.cloud.Launches(), 2)
 }
 
+func TestTheNodeOfAClaimThatWasLostIsNotTakenForANewOne(t *testing.T) {
+	r := newRig(t)
+	r.cloud.NextProviderID = "metal://1"
+	node := testenv.Node(r.cloud.NextProviderID)
+	node.Labels = map[string]string{v1.NodeRegisteredLabelKey: "true"}
+	cluster.Create(t, node)
+	testenv.Await(t, "a second has passed", true, func() bool { return time.Since(node.CreationTimestamp.Time) > time.Second })
+	expect.Contains(t, r.expect(r.launch(testenv.Claim()), launched, "ProviderIDInUse"), node.Name, "was lost")
+}
+
+func TestANodeThatNeverRegisteredGoesWithItsClaimAlthoughItsProviderIDIsReused(t *testing.T) {
+	r := newRig(t)
+	first := r.launch(testenv.Claim())
+	node, second := r.join(first), r.create(testenv.Claim())
+	r.delete(first)
+	r.cloud.BeforeDelete = func(*v1.NodeClaim) error {
+		r.reuse(first)
+		_, err := r.cloud.Create(t.Context(), second)
+		return lo.Ternary(err == nil, errInjected, err)
+	}
+	r.fail(first)
+	r.untilGone(first)
+	expect.Equal(t, "owners of the node, and instances", []int{len(current(t, node).OwnerReferences), len(r.cloud.Instances())}, []int{1, 1})
+}
+
+// withoutGet fails every Get.
+type withoutGet struct{ *testenv.Cloud }
+
+func (withoutGet) Get(context.Context, string) (*v1.NodeClaim, error) { return nil, errInjected }
+
+func TestADeleteIsNotRepeatedWhileGetCannotRuleOutReuse(t *testing.T) {
+	r := newRig(t)
+	claim := r.launch(testenv.Claim())
+	r.subject = lifecycle.NewController(r.clock, r.kube, withoutGet{r.cloud}, r.recorder)
+	r.delete(claim)
+	r.reconcile(claim)
+	expect.Equal(t, "instances after the first Delete", len(r.cloud.Instances()), 0)
+
+	r.reuse(claim)
+	lo.Must(r.cloud.Create(t.Context(), testenv.Claim()))
+	r.fail(claim)
+	expect.Equal(t, "instances of the next user", len(r.cloud.Instances()), 1)
+}
+
 func TestManyInstancesThatSeemToEndBeforeTheirNodesJoinAreNotBelieved(t *testing.T) {
 	r := newRig(t)
 	claims := lo.Times(3, func(int) *v1.NodeClaim { return r.launch(testenv.Claim()) })

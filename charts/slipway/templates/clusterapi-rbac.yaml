@@ -8,6 +8,7 @@ metadata:
 rules:
   - {apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [get]}
   - {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [get, list, create, patch, delete]}
+  - {apiGroups: [cluster.x-k8s.io], resources: [machines/status], verbs: [patch]}
   # Templates and their clones. Only a NodeClass says which kinds those are.
   - {apiGroups: {{ toJson .Values.clusterapi.providerGroups }}, resources: ["*"], verbs: [get, create]}
 ---

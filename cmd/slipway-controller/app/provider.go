@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/awslabs/operatorpkg/object"
 	"github.com/spf13/pflag"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -138,6 +140,11 @@ func (f *providerFeature) checkTimeouts() error {
 // are that Karpenter's to install.
 func (f *providerFeature) preflight(ctx context.Context, cluster kubernetes.Interface) error {
 	if f.launches() {
+		review := authorizationv1.ResourceAttributes{Verb: "create", Group: authorizationv1.GroupName, Resource: "subjectaccessreviews"}
+		if len(f.rivalNamespaces) == 0 && denied(ctx, cluster, review) {
+			return errors.New("these credentials may not create subjectaccessreviews, by which another Karpenter is recognized; " +
+				"grant that, or set --karpenter-lease-namespaces")
+		}
 		_, err := listKarpenterLeases(ctx, cluster)
 		return err
 	}

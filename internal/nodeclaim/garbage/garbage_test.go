@@ -42,7 +42,7 @@ type rig struct {
 	clusterID string
 	// inList and inGet change what the provider says about an instance.
 	inList, inGet func(*v1.NodeClaim)
-	// cacheIsEmpty hides all NodeClaims from the collector's cache.
+	// cacheIsEmpty hides all objects from the collector's cache.
 	cacheIsEmpty bool
 }
 
@@ -53,7 +53,7 @@ func newRig(t *testing.T) *rig {
 	}
 	cached := interceptor.NewClient(cluster.Client, interceptor.Funcs{
 		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) error {
-			if _, claims := list.(*v1.NodeClaimList); claims && r.cacheIsEmpty {
+			if r.cacheIsEmpty {
 				return nil
 			}
 			return c.List(ctx, list, opts...)
@@ -172,6 +172,11 @@ func TestAnInstanceThatMayBeNeededIsNeverTerminated(t *testing.T) {
 			restored.Name = orphan.Name
 			cluster.Create(r.t, restored)
 		}},
+		{"only the cache lacks its pod", func(r *rig, orphan *v1.NodeClaim) {
+			node := testenv.Node(orphan.Status.ProviderID)
+			cluster.Create(r.t, node, testenv.Pod(node.Name))
+			r.cacheIsEmpty = true
+		}},
 		{"only the cache lacks its claim", func(r *rig, orphan *v1.NodeClaim) {
 			claim := testenv.Claim()
 			cluster.Create(r.t, claim)
@@ -197,6 +202,15 @@ func TestOrphansAreTerminatedWithinALimit(t *testing.T) {
 	expect.Equal(t, "instances four minutes later", len(r.Instances()), 11)
 }
 
+func TestOrphansThatCannotBeTerminatedDoNotStarveTheOthers(t *testing.T) {
+	r := newRig(t)
+	stuck := lo.Times(5, func(int) string { return r.orphan().Name })
+	r.orphan()
+	r.BeforeDelete = func(i *v1.NodeClaim) error { return lo.Ternary(lo.Contains(stuck, i.Name), errors.New("locked"), nil) }
+	expect.ErrorHas(t, r.sweepFor(12*time.Minute), "locked")
+	expect.Equal(t, "instances", len(r.Instances()), 5)
+}
+
 func TestWhichClaimsHaveLostTheirInstance(t *testing.T) {
 	for _, tc := range []struct {
 		name    string
@@ -210,6 +224,14 @@ func TestWhichClaimsHaveLostTheirInstance(t *testing.T) {
 			r.Kill(c.Status.ProviderID)
 			testenv.EditStatus(r.t, &cluster, node, func(n *corev1.Node) { n.Status.Conditions = testenv.Node("").Status.Conditions })
 		}, 2 * time.Minute, false},
+		{"not while its Node is under maintenance", func(r *rig, c *v1.NodeClaim, node *corev1.Node) {
+			r.Kill(c.Status.ProviderID)
+			testenv.Edit(r.t, &cluster, node, func(n *corev1.Node) { n.Annotations = map[string]string{v1alpha1.MaintenanceAnnotation: "{}"} })
+		}, 2 * time.Minute, false},
+		{"one whose providerID has gone to another cluster", func(r *rig, _ *v1.NodeClaim, _ *corev1.Node) {
+			r.inList = func(i *v1.NodeClaim) { i.Name, i.UID = "theirs", "theirs" }
+			r.inGet = r.inList
+		}, 2 * time.Minute, true},
 		{"not if only List says so", func(r *rig, _ *v1.NodeClaim, _ *corev1.Node) {
 			r.inList = func(i *v1.NodeClaim) { i.DeletionTimestamp = new(metav1.Now()) }
 		}, 2 * time.Minute, false},

@@ -51,11 +51,12 @@ func (c *Collector) deleteLostClaims(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-// deleteIfLost deletes a NodeClaim whose instance is not listed, if its Node and the provider's Get agree.
+// deleteIfLost deletes a NodeClaim whose instance is not listed, if its Node and the provider's Get agree. A machine under
+// maintenance may be switched off on purpose.
 func (c *Collector) deleteIfLost(ctx context.Context, claim *v1.NodeClaim) error {
 	id := claim.Status.ProviderID
 	nodes, err := index.Nodes(ctx, c.Kube, id)
-	if err != nil || lo.SomeBy(nodes, isReady) {
+	if err != nil || lo.SomeBy(nodes, isReady) || lo.SomeBy(nodes, isUnderMaintenance) {
 		return err
 	}
 	if absent, err := c.Instances.ConfirmAbsence(ctx, claim); !absent {

@@ -59,6 +59,8 @@ func keyOf(instance *v1.NodeClaim) orphanKey {
 type orphan struct {
 	state orphanState
 	since time.Time
+	// admitted is set once the orphan has counted against the limit. Retries do not, or they would starve other orphans.
+	admitted bool
 }
 
 // collectOrphans reports the listed instances that have no NodeClaim, and terminates those that are due.
@@ -77,7 +79,7 @@ func (c *Collector) collectOrphans(ctx context.Context, listed []*v1.NodeClaim) 
 		case failure != nil:
 			err = errors.Join(err, failure)
 		case state != last.state:
-			last = orphan{state, c.Clock.Now()}
+			last = orphan{state: state, since: c.Clock.Now()}
 			c.report(ctx, instance, eventOrphanFound, reason)
 		case state == terminating || (state == idle && c.Clock.Since(last.since) >= c.OrphanGrace):
 			due = append(due, instance)
@@ -128,7 +130,7 @@ func (c *Collector) judge(ctx context.Context, instance *v1.NodeClaim, last orph
 	case instance.Status.ProviderID == "":
 		return pending, "Its launch has not finished. It will be terminated once it has a providerID, or you can delete it at the provider", nil
 	}
-	switch use, err := c.useOf(ctx, instance.Status.ProviderID); {
+	switch use, err := useOf(ctx, c.Kube, instance.Status.ProviderID); {
 	case err != nil:
 		return last, "", err
 	case use != "":
@@ -144,14 +146,15 @@ func (c *Collector) terminateOrphans(ctx context.Context, due []*v1.NodeClaim) e
 	}
 	confirmed, err := c.unclaimed(ctx, c.Live, due)
 	for _, instance := range confirmed {
-		if c.orphans[keyOf(instance)].state == terminating || c.terminations.TokensAt(c.Clock.Now()) >= 1 {
+		if c.orphans[keyOf(instance)].admitted || c.terminations.TokensAt(c.Clock.Now()) >= 1 {
 			err = errors.Join(err, c.terminateOrphan(ctx, instance))
 		}
 	}
 	return err
 }
 
-// terminateOrphan terminates the instance and deletes its Node, if Get says the same about it as List.
+// terminateOrphan terminates the instance and deletes its Node, if Get says the same about it as List, and the API
+// server confirms that it is idle.
 func (c *Collector) terminateOrphan(ctx context.Context, listed *v1.NodeClaim) error {
 	id, key := listed.Status.ProviderID, keyOf(listed)
 	ours, err := c.clusterID.Get(ctx)
@@ -164,22 +167,20 @@ func (c *Collector) terminateOrphan(ctx context.Context, listed *v1.NodeClaim) e
 	}
 	begins := c.orphans[key].state != terminating
 	if begins {
-		// Earlier terminations may have taken a while.
-		if use, err := c.useOf(ctx, id); use != "" || err != nil {
+		if use, err := useOf(ctx, c.Live, id); use != "" || err != nil {
 			return err
 		}
 	}
 	current.DeletionTimestamp = cmp.Or(current.DeletionTimestamp, new(metav1.NewTime(c.Clock.Now())))
-	_, err = c.Instances.Delete(ctx, current)
-	if begins {
-		// A Delete that returned an error may have worked, so it counts against the limit too.
-		c.terminations.AllowN(c.Clock.Now(), 1)
+	if known := c.orphans[key]; !known.admitted {
+		known.admitted = c.terminations.AllowN(c.Clock.Now(), 1)
+		c.orphans[key] = known
 	}
-	if err != nil {
+	if _, err := c.Instances.Delete(ctx, current); err != nil {
 		return err
 	}
 	if begins {
-		c.orphans[key] = orphan{terminating, c.Clock.Now()}
+		c.orphans[key] = orphan{state: terminating, since: c.Clock.Now(), admitted: true}
 		c.report(ctx, listed, eventOrphanTerminated, fmt.Sprintf("It has run no workload for %s, and is being terminated", c.OrphanGrace))
 	}
 	nodes, err := index.Nodes(ctx, c.Kube, id)

@@ -16,22 +16,22 @@ import (
 )
 
 // useOf says why the instance may be in use, or returns "" if it is idle.
-func (c *Collector) useOf(ctx context.Context, providerID string) (string, error) {
-	nodes, err := index.Nodes(ctx, c.Kube, providerID)
+func useOf(ctx context.Context, reader client.Reader, providerID string) (string, error) {
+	nodes, err := index.Nodes(ctx, reader, providerID)
 	if err != nil {
 		return "", fmt.Errorf("finding the node of instance %s: %w", providerID, err)
 	}
 	if len(nodes) == 0 {
-		return c.useWithoutNode(ctx)
+		return useWithoutNode(ctx, reader)
 	}
 	for _, node := range nodes {
 		switch {
-		case metav1.HasAnnotation(node.ObjectMeta, v1alpha1.MaintenanceAnnotation):
+		case isUnderMaintenance(node):
 			return "node " + node.Name + " is under maintenance", nil
 		case node.Annotations[v1.DoNotDisruptAnnotationKey] == "true":
 			return "node " + node.Name + " has the annotation " + v1.DoNotDisruptAnnotationKey, nil
 		}
-		pods, err := index.Pods(ctx, c.Kube, node.Name)
+		pods, err := index.Pods(ctx, reader, node.Name)
 		if err != nil {
 			return "", fmt.Errorf("listing the pods of node %s: %w", node.Name, err)
 		}
@@ -44,11 +44,11 @@ func (c *Collector) useOf(ctx context.Context, providerID string) (string, error
 
 // useWithoutNode looks for a pod that may be running on an instance whose Node was deleted. The Node's name is no longer
 // known, so that is any pod whose Node does not exist. Kubernetes deletes such pods after about a minute.
-func (c *Collector) useWithoutNode(ctx context.Context) (string, error) {
+func useWithoutNode(ctx context.Context, reader client.Reader) (string, error) {
 	var nodes corev1.NodeList
 	var pods corev1.PodList
 	for _, list := range []client.ObjectList{&pods, &nodes} {
-		if err := c.Kube.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+		if err := reader.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 			return "", fmt.Errorf("looking for pods whose node is gone: %w", err)
 		}
 	}
@@ -60,4 +60,8 @@ func (c *Collector) useWithoutNode(ctx context.Context) (string, error) {
 		return "", nil
 	}
 	return fmt.Sprintf("pod %s/%s may be running on it: the pod's node %s does not exist", pod.Namespace, pod.Name, pod.Spec.NodeName), nil
+}
+
+func isUnderMaintenance(node *corev1.Node) bool {
+	return metav1.HasAnnotation(node.ObjectMeta, v1alpha1.MaintenanceAnnotation)
 }

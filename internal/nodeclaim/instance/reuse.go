@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -29,40 +30,27 @@ type reuseChecker struct {
 }
 
 func (p reuseChecker) Delete(ctx context.Context, claim *v1.NodeClaim) error {
-	switch next, err := p.nextUser(ctx, claim); {
-	case err != nil:
-		return err
-	case next != "":
-		return cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("providerID %s has been given to nodeclaim %s", claim.Status.ProviderID, next))
+	if id := claim.Status.ProviderID; id != "" {
+		switch current, err := p.Get(ctx, id); {
+		// A broken Get must not keep every instance running. But once a Delete has been accepted, the next one can wait.
+		case cloudprovider.IgnoreNodeClaimNotFoundError(err) != nil && isTrue(claim, v1.ConditionTypeInstanceTerminating):
+			return fmt.Errorf("checking that providerID %s has not been reused: %w", id, err)
+		case err == nil:
+			if other, err := launchedForAnother(ctx, p.kube, claim, current); other != "" || err != nil {
+				return cmp.Or[error](err, cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("providerID %s has been given to nodeclaim %s", id, other)))
+			}
+		}
 	}
 	return p.CloudProvider.Delete(ctx, claim)
 }
 
-// nextUser returns the name of the NodeClaim that the provider's Get says has this NodeClaim's providerID now, or "". A Get
-// that fails counts as no reuse. Otherwise a broken Get would keep every instance running.
-func (p reuseChecker) nextUser(ctx context.Context, claim *v1.NodeClaim) (string, error) {
-	if claim.Status.ProviderID == "" {
-		return "", nil
-	}
-	current, _ := p.Get(ctx, claim.Status.ProviderID)
-	if current == nil {
-		return "", nil
-	}
-	return launchedForAnother(ctx, p.kube, claim, current)
-}
-
-// IsReused reports whether the provider has given the NodeClaim's providerID to another NodeClaim. A Node that joins with
-// it is then that NodeClaim's.
+// IsReused reports whether the NodeClaim's providerID has been given to another NodeClaim. A Node that joins with it is then
+// that NodeClaim's. If the provider's Get shows no instance, it counts as reused while any NodeClaim is waiting for a
+// providerID that is in use.
 func (t *Tracker) IsReused(ctx context.Context, claim *v1.NodeClaim) (bool, error) {
-	next, err := reuseChecker{t.provider, t.kube}.nextUser(ctx, claim)
-	return next != "", err
-}
-
-// MayBeReused is IsReused, but also holds while any NodeClaim waits for a providerID that is in use. So it does not rest on
-// one answer of the provider.
-func (t *Tracker) MayBeReused(ctx context.Context, claim *v1.NodeClaim) (bool, error) {
-	if reused, err := t.IsReused(ctx, claim); reused || err != nil {
-		return reused, err
+	if current, _ := t.Get(ctx, claim.Status.ProviderID); current != nil {
+		other, err := launchedForAnother(ctx, t.kube, claim, current)
+		return other != "", err
 	}
 	var claims v1.NodeClaimList
 	if err := t.kube.List(ctx, &claims, client.UnsafeDisableDeepCopy); err != nil {
@@ -73,12 +61,16 @@ func (t *Tracker) MayBeReused(ctx context.Context, claim *v1.NodeClaim) (bool, e
 	}), nil
 }
 
-// launchedForAnother returns the name of another existing NodeClaim that the instance was launched for, or "". A different
+// launchedForAnother returns the name of another NodeClaim that the instance was launched for, or "". A different
 // UID alone proves nothing, because a NodeClaim that was restored from a backup has a new one.
 func launchedForAnother(ctx context.Context, kube client.Reader, claim, instance *v1.NodeClaim) (string, error) {
 	uids, names := claimUIDs(instance), claimNames(instance)
 	if lo.Contains(uids, claim.UID) || lo.Contains(names, claim.Name) {
 		return "", nil
+	}
+	// A provider that marks the cluster is known to give the NodeClaim's name too. That NodeClaim may be in another cluster.
+	if instance.UID != "" && instance.Name != "" && metav1.HasAnnotation(instance.ObjectMeta, v1alpha1.ClusterIDAnnotation) {
+		return instance.Name, nil
 	}
 	if len(uids) > 0 {
 		var claims v1.NodeClaimList
@@ -97,17 +89,23 @@ func launchedForAnother(ctx context.Context, kube client.Reader, claim, instance
 	return "", nil
 }
 
-// EarlierNode describes a Node that has the providerID and belongs to another NodeClaim, or returns "". While there is one,
+// EarlierNode describes a Node that has the instance's providerID from an earlier NodeClaim, or returns "". While there is one,
 // the NodeClaim must not record the providerID. It would register that Node, and the deletion of that Node would delete it.
-func (t *Tracker) EarlierNode(ctx context.Context, claim *v1.NodeClaim, providerID string) (string, error) {
-	nodes, err := index.Nodes(ctx, t.kube, providerID)
+func (t *Tracker) EarlierNode(ctx context.Context, claim, instance *v1.NodeClaim) (string, error) {
+	nodes, err := index.Nodes(ctx, t.kube, instance.Status.ProviderID)
 	if err != nil {
-		return "", fmt.Errorf("finding the nodes of instance %s: %w", providerID, err)
+		return "", fmt.Errorf("finding the nodes of instance %s: %w", instance.Status.ProviderID, err)
 	}
+	// A NodeClaim that was restored from a backup finds its own Node registered already.
+	restored := HasProviderLabels(claim) || (!instance.CreationTimestamp.IsZero() && instance.CreationTimestamp.Before(&claim.CreationTimestamp))
 	for _, node := range nodes {
 		owners := lo.FilterMap(node.OwnerReferences, func(o metav1.OwnerReference, _ int) (string, bool) { return o.Name, o.Kind == "NodeClaim" })
-		if len(owners) > 0 && !lo.Contains(owners, claim.Name) {
+		switch {
+		case lo.Contains(owners, claim.Name):
+		case len(owners) > 0:
 			return fmt.Sprintf("node %s of nodeclaim %s", node.Name, owners[0]), nil
+		case !restored && metav1.HasLabel(node.ObjectMeta, v1.NodeRegisteredLabelKey) && node.CreationTimestamp.Before(&claim.CreationTimestamp):
+			return fmt.Sprintf("node %s of a nodeclaim that was lost", node.Name), nil
 		}
 	}
 	return "", nil

@@ -2,6 +2,7 @@ package instance
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -64,7 +65,9 @@ func (t *Tracker) Terminate(ctx context.Context, claim *v1.NodeClaim) (Terminati
 
 	found, err := t.searchDeleted(ctx, claim)
 	if err != nil {
-		return Termination{}, err
+		// The instance need not keep running while List fails.
+		_, deleteErr := t.deleteWithoutProviderID(ctx, claim)
+		return Termination{}, errors.Join(err, deleteErr)
 	}
 	if found.Launched() {
 		return t.terminateKnown(ctx, Populate(claim.DeepCopy(), found.Instance), Attempt{Result: Result{Ended: t.lastLaunch(claim)}})
@@ -82,13 +85,13 @@ func (t *Tracker) Terminate(ctx context.Context, claim *v1.NodeClaim) (Terminati
 		}
 	}
 	if found.Absent {
-		return t.confirmNoInstance(ctx, claim)
+		return t.deleteWithoutProviderID(ctx, claim)
 	}
 	return Termination{RetryAfter: min(found.RetryAfter, PollInterval)}, nil
 }
 
-// confirmNoInstance asks the provider directly about a NodeClaim that List has no instance for, if there is a way to ask.
-func (t *Tracker) confirmNoInstance(ctx context.Context, claim *v1.NodeClaim) (Termination, error) {
+// deleteWithoutProviderID asks the provider directly about a NodeClaim that List shows no instance for, if there is a way to ask.
+func (t *Tracker) deleteWithoutProviderID(ctx context.Context, claim *v1.NodeClaim) (Termination, error) {
 	if !t.DeletesWithoutProviderID {
 		return Termination{}, nil
 	}

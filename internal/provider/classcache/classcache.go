@@ -51,7 +51,8 @@ func New[K comparable, V any](clk clock.PassiveClock) *Cache[K, V] {
 	return &Cache[K, V]{clock: clk, entries: map[K]*entry[V]{}}
 }
 
-// Get returns a result that has not expired, and waits for a read if there is none.
+// Get returns a result that has not expired, and waits for a read if there is none. With the error of a read, it returns the
+// last value that was read without one.
 func (c *Cache[K, V]) Get(ctx context.Context, key K, read Read[V]) (V, error) {
 	e, done, _ := c.refresh(ctx, key, read)
 	if done != nil {
@@ -86,10 +87,7 @@ func (c *Cache[K, V]) GetQuickly(ctx context.Context, key K, read Read[V]) (V, e
 func (c *Cache[K, V]) result(e *entry[V]) (V, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e.err != nil {
-		return *new(V), e.err
-	}
-	return e.value, nil
+	return e.value, e.err
 }
 
 // refresh starts a read if the key's result has expired. done is nil if it has not. wait is what is left of the patience.

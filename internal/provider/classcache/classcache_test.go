@@ -58,6 +58,6 @@ func TestAFailedReadKeepsThePreviousValueForTheNext(t *testing.T) {
 			values = append(values, value)
 			<-time.After(ttl)
 		}
-		expect.Equal(t, "values", values, []int{1, 0, 2})
+		expect.Equal(t, "values", values, []int{1, 1, 2})
 	})
 }

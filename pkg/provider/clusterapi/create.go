@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
@@ -60,6 +61,13 @@ func (p *Provider) start(ctx context.Context, claim *v1.NodeClaim) error {
 	}
 	if err != nil {
 		return err
+	}
+	// The class may have been read before a move began. A Machine that is created after that would be left behind.
+	switch current, err := p.management.cluster(ctx, class.cluster); {
+	case client.IgnoreNotFound(err) != nil:
+		return err
+	case err != nil || current.isPaused():
+		return cloudprovider.NewNodeClassNotReadyError(fmt.Errorf("%s is paused or gone", p.management.title(clusterKind, class.cluster)))
 	}
 	choices := offering.Fitting(claim, p.instanceTypes(name, class))
 	if len(choices) == 0 {

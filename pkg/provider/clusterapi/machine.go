@@ -152,6 +152,11 @@ func (m *machine) needsRemediation() bool {
 		!metav1.HasAnnotation(m.ObjectMeta, skipRemediationAnnotation) && !metav1.HasAnnotation(m.ObjectMeta, pausedAnnotation)
 }
 
+// hasRecovered reports whether the Machine passes its health check, and still has the request to replace it.
+func (m *machine) hasRecovered() bool {
+	return meta.IsStatusConditionFalse(m.Status.Conditions, "OwnerRemediated") && meta.IsStatusConditionTrue(m.Status.Conditions, "HealthCheckSucceeded")
+}
+
 // isMovedAway reports whether clusterctl is deleting this object because it has made a copy in another management cluster.
 func (m *machine) isMovedAway() bool {
 	return m.DeletionTimestamp != nil && metav1.HasAnnotation(m.ObjectMeta, deleteForMoveAnnotation)

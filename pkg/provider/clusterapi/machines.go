@@ -6,9 +6,12 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/slipway-sh/slipway/internal/kube/guarded"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -61,6 +64,20 @@ func (m *management) annotate(ctx context.Context, target *machine, annotations 
 		return c.Patch(ctx, target.object(), client.MergeFrom(read))
 	}); err != nil {
 		return fmt.Errorf("annotating %s: %w", target, err)
+	}
+	return nil
+}
+
+// withdrawRemediation removes the request to replace a Machine, as its owner would. Otherwise the request would count again
+// at the next failed check, even if the health check's own limit forbids a replacement then.
+func (m *management) withdrawRemediation(ctx context.Context, target *machine) error {
+	edited := *target
+	edited.Status.Conditions = lo.Reject(target.Status.Conditions, func(c metav1.Condition, _ int) bool { return c.Type == "OwnerRemediated" })
+	err := m.do(ctx, func(ctx context.Context, c client.Client) error {
+		return guarded.PatchStatus(ctx, c, target.object(), edited.object())
+	})
+	if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+		return fmt.Errorf("removing the condition OwnerRemediated from %s, which has recovered: %w", target, err)
 	}
 	return nil
 }

@@ -64,13 +64,20 @@ func (c claimedMachine) is(conditionType string) bool {
 
 func (m monitor) sweep(ctx context.Context) error {
 	all, failures := m.claimedMachines(ctx)
+	// The limit on replacements needs the whole fleet.
+	if failures != nil {
+		return failures
+	}
 	for _, c := range all {
+		if c.machine.hasRecovered() && !c.cluster.isPaused() {
+			failures = errors.Join(failures, m.management.withdrawRemediation(ctx, c.machine))
+		}
 		failures = errors.Join(failures, m.recordIdentities(ctx, c), client.IgnoreNotFound(m.report(ctx, c.claim, c.machine)))
 	}
 	return errors.Join(failures, m.deleteFailed(ctx, all))
 }
 
-// claimedMachines leaves out the Machines whose NodeClaim or Cluster cannot be read.
+// claimedMachines leaves out the Machines whose NodeClaim or Cluster does not exist.
 func (m monitor) claimedMachines(ctx context.Context) (all []claimedMachine, failures error) {
 	machines, failures := m.management.machines(ctx)
 	clusters := map[string]*cluster{}

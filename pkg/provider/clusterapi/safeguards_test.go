@@ -2,6 +2,7 @@ package clusterapi_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
+	"github.com/slipway-sh/slipway/test/fakes/capi"
 	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
@@ -91,7 +93,9 @@ func TestAMachineIsDeletedAfterAMoveAndNotDuringIt(t *testing.T) {
 	r := newRig(t)
 	claim, moving := r.inService(), r.inService()
 	testenv.Edit(t, &cluster, claim, func(c *v1.NodeClaim) { c.Annotations[v1alpha1.ClusterAPIClusterAnnotation] = "prod/before-the-move" })
-	r.patch("Cluster", "prod", `{"spec": {"paused": true}}`)
+	r.there.Patch(t, "Cluster", "prod", `{"spec": {"paused": true}}`)
+	_, refusal := r.Create(t.Context(), r.claim())
+	expect.ErrorHas(t, refusal, "prod is paused")
 	expect.ErrorHas(t, r.Delete(t.Context(), testenv.Current(t, &cluster, claim)), "is not deleted while Cluster")
 
 	r.patch("Machine", moving.Name, `{"metadata": {"finalizers": ["example.com/hold"], "annotations": {"clusterctl.cluster.x-k8s.io/delete-for-move": ""}}}`)
@@ -117,6 +121,7 @@ func TestOnlyACurrentVerdictOfAHealthCheckDeletesANode(t *testing.T) {
 	r.replaceCluster()
 	r.awaitSeen(recovered)
 	expect.Equal(t, "others that are deleted", r.deleted(recovered, exempted), 0)
+	expect.Equal(t, "the recovered Machine keeps the request", strings.Contains(capi.Field(r.there.Get(t, "Machine", recovered.Name), "status.conditions"), "OwnerRemediated"), false)
 }
 
 func TestAHealthCheckThatCondemnsManyMachinesDeletesNone(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
+	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 	"github.com/slipway-sh/slipway/internal/provider/offering"
 	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
@@ -34,19 +35,7 @@ func (p *Provider) Create(ctx context.Context, claim *v1.NodeClaim) (*v1.NodeCla
 	if err != nil {
 		return nil, err
 	}
-	listed, err := p.catalog.current(ctx, class.Name)
-	if err != nil {
-		return nil, createError(err)
-	}
-	types := p.catalog.instanceTypes(class.Name, listed)
-
-	var launched *v1.NodeClaim
-	if offered := candidates(claim, types); len(offered) == 0 {
-		cause := fmt.Errorf("no available offering of remotenodeclass %s meets the claim's requirements and requests", class.Name)
-		launched, err = p.earlierLaunchOr(ctx, claim, types, cloudprovider.NewInsufficientCapacityError(cause))
-	} else {
-		launched, err = p.launch(ctx, claim, createRequest(claim, class, offered), types)
-	}
+	launched, err := p.launchOrFind(ctx, claim, class)
 	if err != nil {
 		return nil, err
 	}
@@ -68,19 +57,51 @@ func createRequest(claim *v1.NodeClaim, class *v1alpha1.RemoteNodeClass, offered
 	}
 }
 
-func (p *Provider) launch(ctx context.Context, claim *v1.NodeClaim, create remoteapi.CreateRequest, types []*cloudprovider.InstanceType) (_ *v1.NodeClaim, err error) {
-	if create.ClusterID, err = p.clusterID.Get(ctx); err != nil {
+// launchOrFind looks for the instance of an earlier request if this one cannot be made, or fails. Otherwise a running machine
+// could reach the launch deadline because of a pause that another NodeClaim's request has caused.
+func (p *Provider) launchOrFind(ctx context.Context, claim *v1.NodeClaim, class *v1alpha1.RemoteNodeClass) (*v1.NodeClaim, error) {
+	if deadline.Condition(claim, v1.ConditionTypeLaunched).Reason == v1alpha1.ReasonLaunchPending {
+		p.requested.Add(claim.UID, nil)
+	}
+	_, requestedBefore := p.requested.Get(claim.UID)
+	listed, err := p.catalog.current(ctx, class.Name)
+	if listed == nil {
 		return nil, err
 	}
-	instance, err := p.service.create(ctx, create)
-	switch {
-	case refusedWith(err, remoteapi.CodeNoCapacity):
-		p.catalog.markSoldOut(create.NodeClass, create.Candidates)
-		return nil, cloudprovider.NewInsufficientCapacityError(err)
-	case err != nil:
-		return nil, createError(err)
+	types := p.catalog.instanceTypes(class.Name, listed)
+	if err == nil {
+		offered := candidates(claim, types)
+		if len(offered) == 0 {
+			cause := fmt.Errorf("no available offering of remotenodeclass %s meets the claim's requirements and requests", class.Name)
+			return p.earlierLaunchOr(ctx, claim, types, cloudprovider.NewInsufficientCapacityError(cause))
+		}
+		var instance remoteapi.Instance
+		switch instance, err = p.request(ctx, createRequest(claim, class, offered)); {
+		case err == nil:
+			return p.launched(claim, instance, types)
+		case refusedWith(err, remoteapi.CodeNoCapacity):
+			p.catalog.markSoldOut(class.Name, offered)
+			return nil, cloudprovider.NewInsufficientCapacityError(err)
+		}
 	}
-	return p.launched(claim, instance, types)
+	if requestedBefore && (isHeld(err) || !refusedWith(err, remoteapi.CodePending)) {
+		if instance, failure := p.service.get(ctx, byClaimUID(claim.UID)); failure == nil && instance.State == remoteapi.StateRunning {
+			return p.launched(claim, instance, types)
+		}
+	}
+	return nil, createError(err)
+}
+
+// request asks the service to create the instance, and remembers the NodeClaim unless the service was too busy to look.
+func (p *Provider) request(ctx context.Context, create remoteapi.CreateRequest) (_ remoteapi.Instance, err error) {
+	if create.ClusterID, err = p.clusterID.Get(ctx); err != nil {
+		return remoteapi.Instance{}, err
+	}
+	instance, err := p.service.create(ctx, create)
+	if !isHeld(err) || refusedWith(err, remoteapi.CodePending) {
+		p.requested.Add(create.ClaimUID, nil)
+	}
+	return instance, err
 }
 
 // earlierLaunchOr returns the NodeClaim's existing instance, or the error giveUp if the service has none. An earlier
@@ -120,10 +141,10 @@ func (p *Provider) launched(claim *v1.NodeClaim, instance remoteapi.Instance, ty
 
 // createError gives a reason to the replies that have one.
 func createError(err error) error {
-	switch refused, _ := errors.AsType[*refusal](err); {
+	switch {
 	case refusedWith(err, remoteapi.CodePending):
 		return withReason(v1alpha1.ReasonLaunchPending, err)
-	case refused != nil && refused.retryAfter > 0:
+	case isHeld(err):
 		return withReason(v1alpha1.ReasonRateLimited, err)
 	}
 	return err

@@ -48,16 +48,16 @@ func (p *Provider) deleteByProviderID(ctx context.Context, claim *v1.NodeClaim) 
 // deleteUnrecorded deletes the instance of a NodeClaim that has no providerID. The service may have answered its launch
 // with a machine that is in use.
 func (p *Provider) deleteUnrecorded(ctx context.Context, claim *v1.NodeClaim) error {
-	instance, err := p.service.get(ctx, byClaimUID(claim.UID))
+	providerID, err := p.service.providerIDOf(ctx, claim.UID)
 	if err != nil {
 		return typeNotFound(err)
 	}
-	holders, err := index.Claims(ctx, p.kube, instance.ProviderID)
+	holders, err := index.Claims(ctx, p.kube, providerID)
 	if err != nil {
-		return fmt.Errorf("finding the nodeclaim of instance %s: %w", instance.ProviderID, err)
+		return fmt.Errorf("finding the nodeclaim of instance %s: %w", providerID, err)
 	}
 	if len(holders) > 0 && holders[0].UID != claim.UID {
-		return belongsToAnother(instance.ProviderID, holders[0].Name)
+		return belongsToAnother(providerID, holders[0].Name)
 	}
 	return typeNotFound(p.service.delete(ctx, byClaimUID(claim.UID)))
 }

@@ -15,8 +15,8 @@ info:
     machine, and retries the call later.
 
     Slipway honours a `Retry-After` header of up to five minutes on a 429 or a 503. It
-    holds back that operation: for one RemoteNodeClass if the request named one, and
-    otherwise for all instances.
+    holds back that operation: for the RemoteNodeClass or the instance that the request
+    named, and for all instances once three are held back.
 security:
   - bearer: []
   - {}
@@ -263,7 +263,7 @@ components:
           description: An opaque hash of the parameters. Store it, and return it as the `parametersHash` of the instance.
         candidates:
           type: array
-          description: The placements that satisfy the NodeClaim, cheapest first. Launch the first one that is available. Slipway refuses an instance with any other placement.
+          description: The placements that satisfy the NodeClaim, cheapest first. Launch the first one that is available. Slipway refuses an instance whose placement is not among the instance types, or does not satisfy the NodeClaim.
           minItems: 1
           items: {$ref: "#/components/schemas/Placement"}
         labels:

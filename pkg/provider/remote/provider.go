@@ -12,6 +12,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
@@ -20,6 +21,8 @@ import (
 	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
+
+const maxRequested = 1 << 13
 
 func init() {
 	utilruntime.Must(v1alpha1.AddToScheme(scheme.Scheme))
@@ -32,6 +35,8 @@ type Provider struct {
 	service   service
 	catalog   *catalog
 	clusterID *clusterid.Source
+	// requested has the UIDs of the latest NodeClaims for which the service may have started an instance.
+	requested *lru.Cache
 }
 
 var _ cloudprovider.CloudProvider = (*Provider)(nil)
@@ -47,7 +52,7 @@ func New(kube client.Client, config Config) (*Provider, error) {
 	}
 	return &Provider{
 		kube: kube, clock: config.Clock, service: service{t},
-		catalog: newCatalog(service{t}, kube, config.Clock), clusterID: &clusterid.Source{Reader: kube},
+		catalog: newCatalog(service{t}, kube, config.Clock), clusterID: &clusterid.Source{Reader: kube}, requested: lru.New(maxRequested),
 	}, nil
 }
 

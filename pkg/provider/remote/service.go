@@ -101,6 +101,17 @@ func (s service) get(ctx context.Context, which selector) (remoteapi.Instance, e
 	})
 }
 
+// providerIDOf returns the providerID of a NodeClaim's instance, or "" if the reply has none. It checks nothing else, because
+// an instance whose description is invalid must still be deleted.
+func (s service) providerIDOf(ctx context.Context, claim types.UID) (string, error) {
+	body, err := s.do(ctx, request{method: http.MethodGet, path: remoteapi.PathInstance, query: byClaimUID(claim).query(), success: []int{http.StatusOK}})
+	var instance struct {
+		ProviderID string `json:"providerID"`
+	}
+	_ = json.Unmarshal(body, &instance)
+	return instance.ProviderID, err
+}
+
 func (s service) delete(ctx context.Context, which selector) error {
 	_, err := s.do(ctx, request{
 		method: http.MethodDelete, path: remoteapi.PathInstance, query: which.query(),

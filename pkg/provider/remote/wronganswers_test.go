@@ -165,10 +165,10 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 			}))
 			start := r.clock.Now()
 			for {
-				_, err := r.Get(t.Context(), testenv.Name("metal://host"))
+				_, err := r.Get(t.Context(), "metal://1")
 				expect.ErrorHas(t, err, fmt.Sprint(tc.status))
 				if r.requests.Load() == 1 {
-					_, _ = r.Get(t.Context(), "metal://other")
+					_, _ = r.Get(t.Context(), "metal://1")
 				}
 				if r.requests.Load() > 1 || r.clock.Since(start) > time.Hour {
 					break
@@ -194,6 +194,54 @@ func TestRetryAfterOnAPendingLaunchHoldsOnlyThatClaim(t *testing.T) {
 		expect.Equal(t, "reason", reasonOf(err), "LaunchPending")
 	}
 	expect.Equal(t, "requests to create", posts.Load(), 2)
+}
+
+func TestRetryAfterForOneInstanceHoldsBackOthersOnlyOnceItIsWidespread(t *testing.T) {
+	r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "60")
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	sent := lo.Times(5, func(int) int32 {
+		_, _ = r.Get(t.Context(), testenv.Name("metal://host"))
+		return r.requests.Load()
+	})
+	expect.Equal(t, "requests after each of five instances", sent, []int32{1, 2, 3, 3, 3})
+}
+
+func TestAMachineThatComesUpWhileItsLaunchCannotBeRepeatedIsFound(t *testing.T) {
+	for _, tc := range []struct {
+		name, operation string
+		status          int
+		body            string
+	}{
+		{"its class is paused", "POST " + remoteapi.PathInstances, 429, ""},
+		{"its own pending launch is", "POST " + remoteapi.PathInstances, 202, `{"code":"Pending"}`},
+		{"creating fails", "POST " + remoteapi.PathInstances, 500, ""},
+		{"the instance types cannot be listed", "GET " + remoteapi.PathInstanceTypes, 429, ""},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			machines, service := newFleet(t, fleet.Options{})
+			var broken atomic.Bool
+			r := newRig(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+				if !broken.Load() || req.Method+" "+req.URL.Path != tc.operation {
+					service.ServeHTTP(w, req)
+					return
+				}
+				w.Header().Set("Retry-After", "300")
+				answering(tc.status, tc.body)(w, req)
+			}))
+			machines.Hold(true)
+			claim := r.claim()
+			for range 2 {
+				_, err := r.Create(t.Context(), claim)
+				expect.Equal(t, "it fails", err != nil, true)
+				broken.Store(true)
+				r.clock.Step(time.Minute)
+			}
+			machines.Hold(false)
+			expect.Equal(t, "CPUs", r.create(claim).Status.Capacity.Cpu().String(), "2")
+		})
+	}
 }
 
 func (r *rig) offerings() (all []string) {

@@ -71,6 +71,42 @@ func TestLaunchesThatAreStuckDelayNoOtherPool(t *testing.T) {
 	}
 }
 
+func TestOnlyPodsOfItsOwnPoolCountOnAPendingLaunch(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	testenv.Edit(t, r.Env, r.pool("preferred"), func(p *v1.NodePool) { p.Spec.Weight = new(int32(100)) })
+	r.pool("stuck")
+	r.fleet.HoldClass("stuck", true)
+	inStuck := map[string]string{v1.NodePoolLabelKey: "stuck"}
+	stuckClaims := func() int { return len(r.claims(client.MatchingLabels(inStuck))) }
+	awaitPod := func(pod *corev1.Pod) {
+		testenv.Await(t, "phase of "+pod.Name, corev1.PodRunning, func() corev1.PodPhase { return testenv.Current(t, r.Env, pod).Status.Phase })
+	}
+	own := []*corev1.Pod{r.podWith("1", inStuck)}
+	testenv.Await(t, "claims", 1, stuckClaims)
+	testenv.AwaitReason(t, r.Env, r.claims()[0], v1.ConditionTypeLaunched, "LaunchPending")
+
+	t.Log("a pod that any pool can serve neither displaces its pod nor waits in its spare room, and one for the same pool does wait")
+	own = append(own, r.podWith("200m", inStuck))
+	awaitPod(r.podWith("1800m", nil))
+	awaitPod(r.podWith("500m", nil))
+	r.restart()
+	awaitPod(r.podWith("1800m", nil))
+	expect.Equal(t, "claims of the stuck pool", stuckClaims(), 1)
+
+	t.Log("the pod of a node that drifts counts on its replacement")
+	r.fleet.HoldClass("stuck", false)
+	lo.ForEach(own, func(pod *corev1.Pod, _ int) { awaitPod(pod) })
+	r.fleet.HoldClass("stuck", true)
+	testenv.Edit(t, r.Env, &v1alpha1.RemoteNodeClass{ObjectMeta: metav1.ObjectMeta{Name: "stuck"}}, func(c *v1alpha1.RemoteNodeClass) {
+		c.Spec.Parameters = map[string]string{"image": "next"}
+	})
+	testenv.Await(t, "claims with the replacement", 2, stuckClaims)
+	awaitPod(r.podWith("1800m", nil))
+	awaitPod(r.podWith("1800m", nil))
+	expect.Equal(t, "claims after more rounds of scheduling", stuckClaims(), 2)
+}
+
 func TestAPendingLaunchCountsAgainstItsPoolsLimit(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
@@ -98,10 +134,11 @@ func TestAPendingLaunchCountsAgainstItsPoolsLimit(t *testing.T) {
 func TestAWrongAnswerHarmsOnlyItsClaimOrClass(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "--remote-timeout=2m")
-	for _, name := range []string{"healthy", "endless", "hanging", "zone", "type", "throttled", "lossy", "polled"} {
+	for _, name := range []string{"healthy", "endless", "hanging", "zone", "type", "throttled", "lossy", "polled", "state"} {
 		r.pool(name)
 	}
 	r.fleet.HoldClass("polled", true)
+	unknownState := edited(func(i *remoteapi.Instance) { i.State = "provisioning" })
 	r.service.set(map[string]fault{
 		listTypes + " endless":        endless,
 		listTypes + " hanging":        noReply,
@@ -151,5 +188,13 @@ func TestAWrongAnswerHarmsOnlyItsClaimOrClass(t *testing.T) {
 	expect.NoError(t, r.Client.Delete(t.Context(), refused))
 	r.awaitGone(refused)
 	expect.Equal(t, "machines that have ended", r.endedMachines(), []string{refused.Name})
+
+	t.Log("so does one whose description is invalid wherever it appears")
+	r.service.set(map[string]fault{createInstance: unknownState, getInstance: unknownState, listInstances: unknownState})
+	pod := r.pod("state")
+	invalid := testenv.AwaitReason(t, r.Env, r.claimOf(pod), v1.ConditionTypeLaunched, "LaunchFailed")
+	r.ForceDelete(t, pod)
+	expect.NoError(t, r.Client.Delete(t.Context(), invalid))
+	testenv.Await(t, "it has ended", true, func() bool { return lo.Contains(r.endedMachines(), invalid.Name) })
 	expect.Equal(t, "claims for the wrong type", len(r.claims(client.MatchingLabels{v1.NodePoolLabelKey: "type"})), 1)
 }

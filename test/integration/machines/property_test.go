@@ -148,6 +148,10 @@ func TestWrongAnswersEndLeakAndDuplicateNoMachine(t *testing.T) {
 	s.pool("b")
 	s.core = s.established("a", 4)
 	s.setNotReady(s.core[:2]...)
+	// This orphan runs a pod, and so must outlast everything too.
+	busy := s.established("b", 1)[0]
+	s.lose(busy)
+	s.restart()
 
 	kinds := slices.Sorted(maps.Keys(s.wrongAnswers()))
 	s.random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
@@ -166,8 +170,11 @@ func TestWrongAnswersEndLeakAndDuplicateNoMachine(t *testing.T) {
 	for _, pod := range s.pods {
 		s.awaitRunning(pod)
 	}
+	s.checkSafety()
+	s.mayEnd = append(s.mayEnd, busy.Name)
+	s.ForceDelete(t, podOf(busy))
 	testenv.Eventually(t, s.mismatch)
 	s.checkSafety()
-	expect.Equal(t, fmt.Sprint("launches for ", len(kinds), " pods and the core"), s.fleet.Launches(), len(kinds)+len(s.core))
+	expect.Equal(t, fmt.Sprint("launches for ", len(kinds), " pods, the core and the orphan"), s.fleet.Launches(), len(kinds)+len(s.core)+1)
 	expect.NoError(t, s.controller.Check())
 }

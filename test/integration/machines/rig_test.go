@@ -98,9 +98,20 @@ func (r *rig) create(objects ...client.Object) {
 
 // pod creates a pod that needs a new node of the pool, in the zone rack-1.
 func (r *rig) pod(pool string) *corev1.Pod {
+	name := testenv.Name("pod")
+	return r.podNamed(name, "1", map[string]string{v1.NodePoolLabelKey: pool, podLabel: name, corev1.LabelTopologyZone: "rack-1"})
+}
+
+// podWith creates a pod that may share a node.
+func (r *rig) podWith(cpu string, nodeSelector map[string]string) *corev1.Pod {
+	return r.podNamed(testenv.Name("pod"), cpu, nodeSelector)
+}
+
+func (r *rig) podNamed(name, cpu string, nodeSelector map[string]string) *corev1.Pod {
 	pod := testenv.Pod("")
-	pod.Spec.NodeSelector = map[string]string{v1.NodePoolLabelKey: pool, podLabel: pod.Name, corev1.LabelTopologyZone: "rack-1"}
-	pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}
+	pod.Name, pod.Spec.NodeSelector = name, nodeSelector
+	pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu)}
+	// The namespace's service account appears a moment after the cluster has started.
 	testenv.Eventually(r.t, func() error { return r.Client.Create(r.t.Context(), pod) })
 	return pod
 }
