@@ -57,7 +57,14 @@ func newView(mgr manager.Manager, node *nodeWatch) (*view, error) {
 	watch := func(version schema.GroupVersion, resource string, example runtime.Object, which fields.Selector) *lazyWatch {
 		api, err := apiutil.RESTClientForGVK(version.WithKind(""), false, false, mgr.GetConfig(), serializer.NewCodecFactory(scheme), mgr.GetHTTPClient())
 		w := &lazyWatch{resource: resource, needed: make(chan struct{})}
-		w.SharedIndexInformer = toolscache.NewSharedIndexInformer(toolscache.NewListWatchFromClient(api, resource, "", which), example, 0, nil)
+		source := toolscache.NewFilteredListWatchFromClient(api, resource, "", func(options *metav1.ListOptions) {
+			options.FieldSelector = which.String()
+			// With "0" the first list may be old. The agent would remove the condition of a gate that it lacks.
+			if options.ResourceVersion == "0" {
+				options.ResourceVersion = ""
+			}
+		})
+		w.SharedIndexInformer = toolscache.NewSharedIndexInformer(source, example, 0, nil)
 		errs = append(errs, err, w.SetTransform(trim), w.SetWatchErrorHandlerWithContext(w.failed), mgr.Add(w))
 		return w
 	}

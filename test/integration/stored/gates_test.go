@@ -52,7 +52,7 @@ func TestAnOpenGateStaysOpenUnderANewAgent(t *testing.T) {
 		n.Spec.Taints = []corev1.Taint{{Key: "readiness.k8s.io/cni", Effect: "NoSchedule"}}
 	})
 	// The host is empty and the probe would fail, so only the stored condition can lift the taint.
-	keeper := &agent.Gatekeeper{NodeName: "open", HostRoot: t.TempDir(), Log: slog.New(slog.DiscardHandler)}
+	keeper := &agent.Gatekeeper{NodeName: "open", HostRoot: t.TempDir(), Log: slog.New(slog.NewTextHandler(t.Output(), nil))}
 	mgr := testenv.NewManager(t, cluster.Config)
 	expect.NoError(t, keeper.SetupWithManager(mgr))
 	testenv.StartManager(t, mgr)
