@@ -155,11 +155,19 @@ func (f *Finalization) deleteNodes(ctx context.Context, run *reconciliation) ([]
 	if err != nil {
 		return nil, err
 	}
-	draining := lo.Filter(nodes, func(n *corev1.Node, _ int) bool { return mayRunPods(n, run.saved) })
-	for _, node := range draining {
-		if !node.DeletionTimestamp.IsZero() {
-			continue
+	draining, closed := lo.FilterReject(nodes, func(n *corev1.Node, _ int) bool { return mayRunPods(n, run.saved) })
+	deleting := lo.Filter(draining, func(n *corev1.Node, _ int) bool { return n.DeletionTimestamp.IsZero() })
+	if len(deleting) > 0 && len(closed) > 0 && isTrue(run.saved, v1.ConditionTypeRegistered) {
+		// Duplicates go with the NodeClaim's own Node, unless the providerID has a next user.
+		reused, err := f.instances.IsReused(ctx, run.saved)
+		if err != nil {
+			return nil, err
 		}
+		if !reused {
+			deleting = append(deleting, closed...)
+		}
+	}
+	for _, node := range deleting {
 		if err := run.deleteNode(ctx, node); err != nil {
 			return nil, err
 		}

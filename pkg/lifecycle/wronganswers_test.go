@@ -49,6 +49,24 @@ func TestAClaimWhoseProviderIDIsReusedLeavesTheNextInstanceAndNodeAlone(t *testi
 	}
 }
 
+func TestASecondNodeGoesWithItsClaimUnlessTheProviderIDIsReused(t *testing.T) {
+	for name, reused := range map[string]bool{"a duplicate": false, "the node of the next user": true} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.cloud.Listing = testenv.ListsName
+			first, _ := r.register(testenv.Claim())
+			if reused {
+				r.reuse(first)
+				lo.Must(r.cloud.Create(t.Context(), r.create(testenv.Claim())))
+			}
+			second := r.join(first)
+			r.delete(first)
+			r.reconcile(first)
+			expect.Equal(t, "the second node exists", cluster.Gone(t, second) != nil, reused)
+		})
+	}
+}
+
 func TestAClaimWaitsUntilTheNodeOfTheLastUserOfItsProviderIDIsGone(t *testing.T) {
 	r := newRig(t)
 	first, oldNode := r.register(testenv.Claim())
