@@ -75,7 +75,7 @@ linters:
           list-mode: lax
           files:
             - "**/cmd/{slipway-agent,slipway-scanner}/**"
-            - "**/internal/{readiness,integrity,kube,cli,text}/**"
+            - "**/internal/{readiness,integrity,nodestate,kube,cli,text}/**"
             - "**/pkg/{agent,apis}/**"
             - "!$test"
           deny:

@@ -52,13 +52,15 @@ type Env struct {
 }
 
 // Main runs the command and returns its exit code. The first SIGINT or SIGTERM cancels the command's context, and a
-// second signal kills the process. An error is printed to stderr on one line.
+// second signal kills the process. An error is printed to stderr on one line, which is the last.
 func (c Command) Main(args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
-	err := c.run(ctx, args, stdout, stderr)
+	logs := &logWriter{out: stderr}
+	err := c.run(ctx, args, stdout, logs)
+	logs.close()
 	if err == nil || (ctx.Err() != nil && errors.Is(err, context.Canceled)) {
 		return 0
 	}

@@ -3,11 +3,31 @@ package cli
 import (
 	"io"
 	"log/slog"
+	"sync"
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
+
+// logWriter drops what is logged after it is closed. A manager that has lost its lease does not wait for its controllers, and
+// their last words would hide the cause of the exit.
+type logWriter struct {
+	mu  sync.Mutex
+	out io.Writer
+}
+
+func (w *logWriter) Write(line []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.out.Write(line)
+}
+
+func (w *logWriter) close() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.out = io.Discard
+}
 
 func newLogger(out io.Writer, level, format string) (*slog.Logger, error) {
 	// Karpenter logs its details at logr's V(1), which is slog's level -1. Debug goes no lower, because there client-go

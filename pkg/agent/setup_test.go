@@ -2,12 +2,15 @@ package agent_test
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -80,6 +83,35 @@ func TestTheTaintGoesEachTimeWithRightsOnTheOwnNodeAloneAndNoLease(t *testing.T)
 		testenv.Edit(t, &cluster, node, func(n *corev1.Node) { n.Spec.Taints = append(n.Spec.Taints, ours) })
 	}
 	awaitTaints(t, node, other.Key)
+}
+
+func TestTaintsGoSoonAfterAnOutageOfTheAPIServer(t *testing.T) {
+	var down atomic.Bool
+	var attempts atomic.Int32
+	config := rest.CopyConfig(cluster.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			if down.Load() {
+				attempts.Add(1)
+				return nil, &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	// Waits are random, so there are many agents.
+	nodes := lo.Times(20, func(int) *corev1.Node { return newNode(t, ours) })
+	mgr := testenv.NewManager(t, config)
+	down.Store(true)
+	start(t, mgr, lo.Map(nodes, func(n *corev1.Node, _ int) *agent.TaintRemover { return newRemover(t, n, serving) })...)
+	<-time.After(20 * time.Second)
+	down.Store(false)
+
+	recovered := time.Now()
+	for _, node := range nodes {
+		awaitTaints(t, node)
+	}
+	expect.Equal(t, fmt.Sprintf("%s is within 15 s", time.Since(recovered)), time.Since(recovered) < 15*time.Second, true)
+	expect.Equal(t, fmt.Sprintf("%d attempts are at most one in 2 s for each agent", attempts.Load()), attempts.Load() <= 200, true)
 }
 
 func TestAGatekeepersRemoverWorksWithoutTheCRD(t *testing.T) {

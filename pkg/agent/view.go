@@ -64,7 +64,7 @@ func newView(mgr manager.Manager, node *nodeWatch) (*view, error) {
 				options.ResourceVersion = ""
 			}
 		})
-		w.SharedIndexInformer = toolscache.NewSharedIndexInformer(source, example, 0, nil)
+		w.SharedIndexInformer = toolscache.NewSharedIndexInformer(reconnecting(source, resource, node.log), example, 0, nil)
 		errs = append(errs, err, w.SetTransform(trim), w.SetWatchErrorHandlerWithContext(w.failed), mgr.Add(w))
 		return w
 	}

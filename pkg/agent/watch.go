@@ -6,11 +6,7 @@ import (
 	"log/slog"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
-	"k8s.io/apimachinery/pkg/watch"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	corev1listers "k8s.io/client-go/listers/core/v1"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -33,16 +29,7 @@ func watchNode(mgr manager.Manager, name string, log *slog.Logger) (*nodeWatch, 
 		return nil, fmt.Errorf("making a client to watch node %s: %w", name, err)
 	}
 	ownNode := toolscache.NewListWatchFromClient(core.RESTClient(), "nodes", "", fields.OneTermEqualSelector("metadata.name", name))
-	// The informer logs a failed list, but silently retries a refused watch, so log that here.
-	open := ownNode.WatchFuncWithContext
-	ownNode.WatchFuncWithContext = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-		events, err := open(ctx, options)
-		if utilnet.IsConnectionRefused(err) || apierrors.IsTooManyRequests(err) {
-			log.WarnContext(ctx, "cannot watch the node, and will try again", "err", err)
-		}
-		return events, err
-	}
-	w := &nodeWatch{name: name, log: log, informer: toolscache.NewSharedIndexInformer(ownNode, &corev1.Node{}, 0, nil)}
+	w := &nodeWatch{name: name, log: log, informer: toolscache.NewSharedIndexInformer(reconnecting(ownNode, "the node", log), &corev1.Node{}, 0, nil)}
 	if err := mgr.Add(w); err != nil {
 		return nil, fmt.Errorf("adding the watch of node %s: %w", name, err)
 	}

@@ -12,7 +12,7 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	"sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/expiration"
+	"sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/hydration"
 	stocklifecycle "sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/lifecycle"
 	"sigs.k8s.io/karpenter/pkg/controllers/nodepool/registrationhealth"
 	"sigs.k8s.io/karpenter/pkg/state/nodepoolhealth"
@@ -39,7 +39,7 @@ func stock() (claims, health, other controller.Controller) {
 	state := nodepoolhealth.NewState()
 	return construct[controller.Controller](stocklifecycle.NewController, clk, cluster.Client, &testenv.Cloud{}, &testenv.Recorder{}, state),
 		registrationhealth.NewController(clk, cluster.Client, &testenv.Cloud{}, state),
-		expiration.NewController(clk, cluster.Client, &testenv.Cloud{})
+		construct[controller.Controller](hydration.NewController, cluster.Client, &testenv.Cloud{})
 }
 
 func TestSwapLifecycle(t *testing.T) {

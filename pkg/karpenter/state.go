@@ -48,8 +48,8 @@ type claimState struct {
 	cluster  *state.Cluster
 	kube     client.Reader
 	provider cloudprovider.CloudProvider
-	// scheduler is nil unless Karpenter's controllers were given a SchedulerClient.
-	scheduler *schedulerClient
+	// scheduler is nil unless Karpenter's controllers were given a WrapClient.
+	scheduler *wrappedClient
 	// unlaunched maps the name of each NodeClaim that has no providerID to its *unlaunchedClaim.
 	unlaunched sync.Map
 }
@@ -69,7 +69,7 @@ func wrapClaimState(stock operator.Controller, kube client.Reader, provider clou
 		return nil, cmp.Or(err, fmt.Errorf("controller %s is a %T, which does not reconcile requests", claimStateName, stock))
 	}
 	given, err := fieldOf[client.Client](stock, "client", "kubeClient")
-	scheduler, _ := given.(*schedulerClient)
+	scheduler, _ := given.(*wrappedClient)
 	if scheduler != nil {
 		scheduler.cluster = cluster
 	}

@@ -34,12 +34,13 @@ type namedController interface {
 // lifecycle controller in place of Karpenter's. Pass the same clock, client, provider and recorder that you passed to
 // NewControllers. The registration hooks that NewControllers was given are carried over.
 //
-// It changes four more of Karpenter's controllers:
+// It changes more of Karpenter's controllers:
 //
 //   - The cluster state gets a placeholder for each NodeClaim that has no providerID. The scheduler and consolidation
-//     then do not wait for that NodeClaim, and its pods get no second one. See also [SchedulerClient].
+//     then do not wait for that NodeClaim, and its pods get no second one. See also [WrapClient].
 //   - The garbage collector is left out, and lifecycle.WithGarbageCollection takes its place.
 //   - Node termination waits for deletion steps, and spares an instance whose providerID has been reused.
+//   - Expiry and repair wait while maintenance holds a node.
 //   - The registrationhealth controller shares the lifecycle's record of recent registrations. So
 //     lifecycle.WithNodePoolHealth has no effect here.
 //
@@ -87,6 +88,11 @@ func SwapLifecycle(
 			return nil, err
 		}
 		replacements = append(replacements, withPlaceholders)
+	}
+	for _, c := range controllers {
+		if sparing := sparingHeldNodes(c, kube, provider); sparing != nil {
+			replacements = append(replacements, sparing)
+		}
 	}
 	for _, replacement := range replacements {
 		if _, err := theOnly(swapped, replacement.Name()); err != nil {

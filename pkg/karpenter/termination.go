@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 
+	"github.com/slipway-sh/slipway/internal/kube/fence"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
@@ -77,12 +78,13 @@ var errDeletionStepsPending = errors.New("the nodeclaim's deletion steps have no
 type nodeTermination struct {
 	stock    *termination.Controller
 	provider cloudprovider.CloudProvider
+	leading  *fence.Fence
 }
 
 func newNodeTermination(clk clock.Clock, kube client.Client, provider cloudprovider.CloudProvider, evictions *terminator.Queue, recorder events.Recorder) nodeTermination {
 	drainer := terminator.NewTerminator(clk, kube, evictions, recorder)
 	return nodeTermination{
-		stock:    termination.NewController(clk, kube, afterDeletionSteps{instance.WithReuseCheck(instance.WithDeadlines(provider), kube)}, drainer, recorder),
+		stock:    termination.NewController(clk, fence.Client(kube), afterDeletionSteps{instance.WithReuseCheck(instance.WithDeadlines(provider), kube)}, drainer, recorder),
 		provider: provider,
 	}
 }
@@ -90,6 +92,8 @@ func newNodeTermination(clk clock.Clock, kube client.Client, provider cloudprovi
 func (t nodeTermination) Name() string { return t.stock.Name() }
 
 func (t nodeTermination) Register(_ context.Context, mgr manager.Manager) error {
+	// The lifecycle's Register reports a manager that cannot have a fence.
+	t.leading, _ = fence.Of(mgr)
 	return builder.ControllerManagedBy(mgr).Named(t.Name()).
 		For(&corev1.Node{}, builder.WithPredicates(nodeutils.IsManagedPredicateFuncs(t.provider))).
 		WithOptions(controller.Options{
@@ -101,7 +105,7 @@ func (t nodeTermination) Register(_ context.Context, mgr manager.Manager) error 
 
 // Reconcile turns a held Delete into a requeue, since waiting is not a failure.
 func (t nodeTermination) Reconcile(ctx context.Context, node *corev1.Node) (reconcile.Result, error) {
-	result, err := t.stock.Reconcile(ctx, node)
+	result, err := t.stock.Reconcile(t.leading.Into(ctx), node)
 	if errors.Is(err, errDeletionStepsPending) {
 		return reconcile.Result{RequeueAfter: deletionStepsPollInterval}, nil
 	}

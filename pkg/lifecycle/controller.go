@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
+	"github.com/slipway-sh/slipway/internal/kube/fence"
 	"github.com/slipway-sh/slipway/internal/kube/guarded"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
@@ -83,7 +84,7 @@ func NewController(clk clock.Clock, kube client.Client, provider cloudprovider.C
 // newController returns a Controller that has no steps yet.
 func newController(clk clock.Clock, kube client.Client, provider cloudprovider.CloudProvider, recorder events.Recorder, opts []Option) *Controller {
 	config, ledger := newConfig(opts), &guarded.Ledger{}
-	kube = poollimit.LimitWrites(kube)
+	kube = poollimit.LimitWrites(fence.Client(kube))
 	recorded, err := metrics.New()
 	return &Controller{
 		name: controllerName, config: config, clock: clk, kube: kube, provider: provider, recorder: recorder,

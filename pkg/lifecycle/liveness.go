@@ -109,6 +109,9 @@ func (l *Liveness) enforceRegistrationDeadline(ctx context.Context, run *reconci
 		}
 		return nil
 	}
+	if waits, err := l.stuck.waitsForMaintenance(ctx, run, timeout); waits || err != nil {
+		return err
+	}
 	return l.deleteUnregistered(ctx, run, v1.ConditionTypeRegistered, "registration_timeout")
 }
 
@@ -160,8 +163,12 @@ func (l *Liveness) enforceRejoinDeadline(ctx context.Context, run *reconciliatio
 		return nil
 	}
 	run.setCondition(v1alpha1.ConditionNodeMissing, reason, message)
-	if !run.isPast(deadline.Start(run.claim, v1alpha1.ConditionNodeMissing), timeouts.ForMissingNode(reason)) {
+	timeout := timeouts.ForMissingNode(reason)
+	if !run.isPast(deadline.Start(run.claim, v1alpha1.ConditionNodeMissing), timeout) {
 		return nil
+	}
+	if waits, err := l.stuck.waitsForMaintenance(ctx, run, timeout); waits || err != nil {
+		return err
 	}
 	return l.stuck.replace(ctx, run, "node_missing", message)
 }

@@ -96,7 +96,7 @@ func TestTheInitializationDeadlineSparesANodeInUse(t *testing.T) {
 	podOf := func(apiVersion, kind string) func(*testing.T, *corev1.Node) {
 		return func(t *testing.T, node *corev1.Node) {
 			pod := testenv.Pod(node.Name)
-			pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: "owner", UID: "uid"}}
+			pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: "owner", UID: "uid", Controller: new(true)}}
 			cluster.Create(t, pod)
 		}
 	}

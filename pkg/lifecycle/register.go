@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/injection"
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
+	"github.com/slipway-sh/slipway/internal/kube/fence"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/garbage"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
@@ -39,7 +40,8 @@ const (
 // If ctx carries Karpenter's options with dynamic resource allocation (DRA) enabled, it also watches ResourceSlices.
 //
 // The manager's scheme must include Karpenter's kinds, as the default scheme does. With more than one replica, the
-// manager must use leader election.
+// manager must use leader election. Once the manager cannot be sure that it holds its Lease, the controller makes no write and
+// does not call the provider. For that, call Register before the manager starts.
 func (c *Controller) Register(ctx context.Context, mgr manager.Manager) error {
 	if c.invalid != nil {
 		return c.invalid
@@ -53,6 +55,10 @@ func (c *Controller) Register(ctx context.Context, mgr manager.Manager) error {
 		return err
 	}
 
+	leading, err := fence.Of(mgr)
+	if err != nil {
+		mgr.GetLogger().Error(err, "cannot follow the manager's leader election, so a deposed leader may act until the manager stops it")
+	}
 	retries := newBackoff(&c.limiter)
 	b := builder.ControllerManagedBy(mgr).Named(c.name).WithOptions(controller.Options{
 		MaxConcurrentReconciles: poollimit.Workers, RateLimiter: retries,
@@ -67,12 +73,12 @@ func (c *Controller) Register(ctx context.Context, mgr manager.Manager) error {
 	// A plain manager does not pass ctx on to reconciles, so Karpenter's options are carried over.
 	karpenterOptions := options.FromContext(ctx)
 	if c.ownsInstances {
-		if err := c.addCollector(ctx, b, mgr); err != nil {
+		if err := c.addCollector(ctx, b, mgr, leading); err != nil {
 			return err
 		}
 	}
 	return b.Complete(reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-		result, err := c.reconcileByName(karpenterctx.EnsureWith(ctx, karpenterOptions), mgr.GetClient(), req.Name)
+		result, err := c.reconcileByName(karpenterctx.EnsureWith(leading.Into(ctx), karpenterOptions), mgr.GetClient(), req.Name)
 		if retry, ok := errors.AsType[retryError](err); ok && retry.within > 0 {
 			retries.caps.Store(req, retry.within)
 		}
@@ -81,7 +87,7 @@ func (c *Controller) Register(ctx context.Context, mgr manager.Manager) error {
 }
 
 // addCollector adds the periodic comparison of instances and NodeClaims. Like the controller, it runs only in the leader.
-func (c *Controller) addCollector(ctx context.Context, b *builder.Builder, mgr manager.Manager) error {
+func (c *Controller) addCollector(ctx context.Context, b *builder.Builder, mgr manager.Manager, leading *fence.Fence) error {
 	collector := garbage.NewCollector(garbage.Config{
 		Clock: c.clock, Kube: c.kube, Live: mgr.GetAPIReader(), Instances: c.instances, Recorder: c.recorder, Metrics: c.metrics,
 		Manages: c.manages, OrphanGrace: c.config.orphanGrace, DeletesLostClaims: c.config.deletesLostClaims,
@@ -95,7 +101,7 @@ func (c *Controller) addCollector(ctx context.Context, b *builder.Builder, mgr m
 	}))
 	karpenterOptions := options.FromContext(ctx)
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		return collector.Start(injection.WithControllerName(karpenterctx.EnsureWith(ctx, karpenterOptions), c.name))
+		return collector.Start(injection.WithControllerName(karpenterctx.EnsureWith(leading.Into(ctx), karpenterOptions), c.name))
 	}))
 }
 

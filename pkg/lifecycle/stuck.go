@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/events"
@@ -15,12 +16,16 @@ import (
 	"github.com/slipway-sh/slipway/internal/nodeclaim/breaker"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/event"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/hold"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/metrics"
 )
 
 // sparedRecheckInterval is how often a NodeClaim that is past its deadline, and is being kept, is looked at again.
 const sparedRecheckInterval = time.Minute
+
+// maxHeld bounds the memory of the NodeClaims that were held.
+const maxHeld = 1 << 12
 
 // stuckNodes reports and replaces stuck nodes. It is the part of Liveness that needs no provider, and all that the
 // Watchdog does.
@@ -32,11 +37,13 @@ type stuckNodes struct {
 	breaker      breaker.Breaker
 	fleetLimit   breaker.FleetLimit
 	watchdogMode bool
+	// lastHeld maps the UID of a NodeClaim to when it was last found to be held.
+	lastHeld *lru.Cache
 }
 
 func newStuckNodes(c *Controller) *stuckNodes {
 	return &stuckNodes{
-		clock: c.clock, kube: c.kube, recorder: c.recorder, metrics: c.metrics, watchdogMode: c.watchdogMode,
+		clock: c.clock, kube: c.kube, recorder: c.recorder, metrics: c.metrics, watchdogMode: c.watchdogMode, lastHeld: lru.New(maxHeld),
 		breaker:    breaker.Breaker{Clock: c.clock, Client: c.kube, Ledger: c.ledger, Recorder: c.recorder, Metrics: c.metrics, Provider: c.provider},
 		fleetLimit: breaker.FleetLimit{Reader: c.kube},
 	}
@@ -88,6 +95,9 @@ func (s *stuckNodes) enforceInitializationDeadline(ctx context.Context, run *rec
 		return nil
 	}
 	run.requeueAfter(sparedRecheckInterval)
+	if waits, err := s.waitsForMaintenance(ctx, run, timeout); waits || err != nil {
+		return err
+	}
 	nodes, err := run.findNodes(ctx)
 	if err != nil {
 		return err
@@ -111,6 +121,22 @@ func (s *stuckNodes) enforceInitializationDeadline(ctx context.Context, run *rec
 		return err
 	}
 	return s.replace(ctx, run, "initialization_timeout", blocked.Message)
+}
+
+// waitsForMaintenance is asked about a NodeClaim that is past a deadline. No deadline runs while maintenance holds the node,
+// and afterwards the NodeClaim gets the whole timeout again.
+func (s *stuckNodes) waitsForMaintenance(ctx context.Context, run *reconciliation, timeout time.Duration) (bool, error) {
+	switch held, err := hold.IsHeld(ctx, s.kube, run.claim); {
+	case err != nil:
+		return false, err
+	case held:
+		s.lastHeld.Add(run.claim.UID, s.clock.Now())
+		run.requeueAfter(min(sparedRecheckInterval, timeout))
+		return true, nil
+	}
+	entry, _ := s.lastHeld.Get(run.claim.UID)
+	lastHeld, wasHeld := entry.(time.Time)
+	return wasHeld && !run.isPast(lastHeld, timeout), nil
 }
 
 func (s *stuckNodes) anyInUse(ctx context.Context, nodes []*corev1.Node) (bool, error) {

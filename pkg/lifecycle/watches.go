@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
@@ -50,6 +51,7 @@ func (c *Controller) addWatches(ctx context.Context, b *builder.Builder, mgr man
 	switch _, err := mgr.GetRESTMapper().RESTMapping(object.GVK(&v1.NodePool{}).GroupKind()); {
 	case err == nil:
 		b.WatchesRawSource(source.Kind(mgr.GetCache(), &v1.NodePool{}, c.poolHandler(cached)))
+		b.WatchesRawSource(source.Kind(mgr.GetCache(), &v1.NodeClaim{}, c.goneClaimHandler(cached)))
 	case !meta.IsNoMatchError(err):
 		return fmt.Errorf("looking for the NodePool CRD: %w", err)
 	}
@@ -151,6 +153,7 @@ func (c *Controller) poolHandler(cached client.Reader) handler.TypedEventHandler
 	}
 	return handler.TypedFuncs[*v1.NodePool, reconcile.Request]{
 		CreateFunc: func(ctx context.Context, e event.TypedCreateEvent[*v1.NodePool], q queue) {
+			c.metrics.BreakerOpen(e.Object.Name, breaker.IsOpen(e.Object))
 			c.enqueueClaims(ctx, cached, q, nodeclaimutils.ForNodePool(e.Object.Name), false)
 		},
 		UpdateFunc: func(ctx context.Context, e event.TypedUpdateEvent[*v1.NodePool], q queue) {
@@ -164,6 +167,18 @@ func (c *Controller) poolHandler(cached client.Reader) handler.TypedEventHandler
 		},
 		DeleteFunc: func(_ context.Context, e event.TypedDeleteEvent[*v1.NodePool], _ queue) {
 			c.metrics.PoolGone(e.Object.Name)
+		},
+	}
+}
+
+// goneClaimHandler deletes the series that a NodeClaim has made after its NodePool was deleted.
+func (c *Controller) goneClaimHandler(cached client.Reader) handler.TypedEventHandler[*v1.NodeClaim, reconcile.Request] {
+	return handler.TypedFuncs[*v1.NodeClaim, reconcile.Request]{
+		DeleteFunc: func(ctx context.Context, e event.TypedDeleteEvent[*v1.NodeClaim], _ queue) {
+			pool := e.Object.Labels[v1.NodePoolLabelKey]
+			if pool != "" && apierrors.IsNotFound(cached.Get(ctx, client.ObjectKey{Name: pool}, &v1.NodePool{})) {
+				c.metrics.PoolGone(pool)
+			}
 		},
 	}
 }

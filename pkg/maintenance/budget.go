@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -33,7 +33,7 @@ func (b Budget) fleetLimit() intstr.IntOrString {
 
 func (b Budget) validate() error {
 	check := func(what string, limit intstr.IntOrString) error {
-		if n, err := intstr.GetScaledValueFromIntOrPercent(&limit, 100, false); err != nil || n < 1 || limit.Type == intstr.String && n > 100 {
+		if n, err := nodestate.Limit(limit, 100); err != nil || n < 1 || limit.Type == intstr.String && n > 100 {
 			return fmt.Errorf("the limit on unavailable nodes%s is %q; it must be a number from 1, or a percentage from 1%% to 100%%", what, limit.String())
 		}
 		return nil
@@ -50,21 +50,8 @@ func (b Budget) validate() error {
 
 // scale converts a limit to a number of Nodes, which is at least 1. An invalid limit gives 1.
 func scale(limit intstr.IntOrString, nodes int) int {
-	n, _ := intstr.GetScaledValueFromIntOrPercent(&limit, nodes, false)
+	n, _ := nodestate.Limit(limit, nodes)
 	return max(n, 1)
-}
-
-func ready(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
-}
-
-// down reports whether the Node cannot accept pods, or is about to be removed.
-func down(node *corev1.Node) bool {
-	return !ready(node) || node.Spec.Unschedulable || !node.DeletionTimestamp.IsZero() ||
-		metav1.HasAnnotation(node.ObjectMeta, v1alpha1.RestoredTaintsAnnotation) ||
-		taint.Has(node, taint.WithKey("karpenter.sh/disrupted")) || taint.Has(node, taint.WithKey("ToBeDeletedByClusterAutoscaler"))
 }
 
 func controlPlane(node *corev1.Node) bool {
@@ -123,7 +110,7 @@ func (c *census) groups(node *corev1.Node) []group {
 }
 
 func (c *census) unavailable(node *corev1.Node) bool {
-	return c.taken[node.Name] || down(node)
+	return c.taken[node.Name] || nodestate.Unavailable(node)
 }
 
 // refuse returns why the Node cannot enter maintenance now, or the zero admission if it can. The message leaves out the
@@ -132,7 +119,7 @@ func (c *census) refuse(node *corev1.Node) admission {
 	for _, other := range lo.Ternary(controlPlane(node), c.controlPlane, nil) {
 		// A control-plane Node that is not Ready may be repaired even if others are down, unless one is under
 		// maintenance.
-		if other != node && (c.taken[other.Name] || down(other) && ready(node)) {
+		if other != node && (c.taken[other.Name] || nodestate.Unavailable(other) && nodestate.Ready(node)) {
 			return admission{reason: v1alpha1.ReasonControlPlane, message: fmt.Sprintf("control-plane node %s is unavailable, and only one may be at a time", other.Name)}
 		}
 	}
@@ -144,7 +131,7 @@ func (c *census) refuse(node *corev1.Node) admission {
 		// A Node that is already down takes no more capacity away, so only admitted requests count against it. They
 		// must stay within the limit, because the Node may recover.
 		used, strays := t.unavailable, t.strays
-		if down(node) {
+		if nodestate.Unavailable(node) {
 			used, strays = t.taken, nil
 		}
 		if allowed := scale(limit, t.nodes); used >= allowed {
@@ -167,7 +154,7 @@ func describeStrays(strays []string) string {
 func (c *census) take(node *corev1.Node) {
 	for _, g := range c.groups(node) {
 		t := c.tallies[g]
-		if t.taken++; down(node) {
+		if t.taken++; nodestate.Unavailable(node) {
 			t.strays = lo.Without(t.strays, node.Name)
 		} else {
 			t.unavailable++

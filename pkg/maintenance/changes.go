@@ -17,6 +17,7 @@ import (
 // repairing a Node that is empty or powered off on purpose.
 const (
 	karpenterOptOut   = "karpenter.sh/do-not-disrupt"
+	repairOptOut      = "karpenter.sh/do-not-repair"
 	autoscalerOptOut  = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	remediationOptOut = "remediation.medik8s.io/exclude-from-remediation"
 )
@@ -62,23 +63,61 @@ func (r replaced) undo(values map[string]string) {
 
 // changesOn reads the record from the Node's annotation. It treats an unreadable record as empty, so that nothing is
 // undone based on it.
-func changesOn(node *corev1.Node) (c changes) {
-	if json.Unmarshal([]byte(node.Annotations[v1alpha1.MaintenanceAnnotation]), &c) != nil {
+func changesOn(node *corev1.Node) changes {
+	return parseChanges(node.Annotations[v1alpha1.MaintenanceAnnotation])
+}
+
+func parseChanges(record string) (c changes) {
+	if json.Unmarshal([]byte(record), &c) != nil {
 		return changes{}
 	}
 	return c
 }
 
+// knownChanges adds to the Node's record what the request's copy of it has, in case someone has removed or edited it.
+func knownChanges(node *corev1.Node, request *v1alpha1.NodeMaintenance) changes {
+	c, copied := changesOn(node), parseChanges(request.Status.NodeChanges)
+	if copied.UID != request.UID {
+		return c
+	}
+	if c.UID != request.UID {
+		if copied.isAppliedTo(node) {
+			return copied
+		}
+		if !copied.optOutsRemainOn(node) {
+			return c
+		}
+		// Someone has removed the record and the taint by hand.
+		copied.Cordon, copied.Taints = false, nil
+		return copied
+	}
+	c.Request, c.Cordon, c.Taints = request.Name, c.Cordon || copied.Cordon, lo.Union(c.Taints, copied.Taints)
+	c.Annotations, c.Labels = lo.Assign(copied.Annotations, c.Annotations), lo.Assign(copied.Labels, c.Labels)
+	return c
+}
+
+// isAppliedTo is false once the changes have been undone. A cordon that the Node has then is someone else's.
+func (c changes) isAppliedTo(node *corev1.Node) bool {
+	if slices.Contains(c.Taints, v1alpha1.DrainTaintKey) {
+		return taint.Has(node, taint.WithKey(v1alpha1.DrainTaintKey))
+	}
+	return c.optOutsRemainOn(node)
+}
+
+func (c changes) optOutsRemainOn(node *corev1.Node) bool {
+	return lo.EveryBy(lo.Keys(c.Annotations), func(key string) bool { return node.Annotations[key] == "true" })
+}
+
 // applyChanges cordons and taints the Node and sets the opt-outs, in memory. It adds what it changes to the existing
 // record, even if a force-deleted request left that record, so that this request undoes all of the changes.
 func applyChanges(node *corev1.Node, request *v1alpha1.NodeMaintenance) {
-	c := changesOn(node)
+	c := knownChanges(node, request)
 	if c.UID != request.UID && !taint.Has(node, taint.WithKey(v1alpha1.DrainTaintKey)) {
 		// Someone ended the earlier request by hand, so any remaining cordon is theirs.
 		c.Cordon, c.Taints = false, nil
 	}
 	c.Request, c.UID, c.UpdatesFiles = request.Name, request.UID, c.UpdatesFiles && c.UID == request.UID && request.Spec.UpdatesFiles
-	c.Annotations, node.Annotations = c.Annotations.set(node.Annotations, karpenterOptOut, autoscalerOptOut)
+	c.Annotations, node.Annotations = c.Annotations.set(node.Annotations, karpenterOptOut, repairOptOut, autoscalerOptOut)
 	c.Labels, node.Labels = c.Labels.set(node.Labels, remediationOptOut)
 	for _, t := range taints() {
 		if !taint.Has(node, taint.Like(t)) {
@@ -96,10 +135,12 @@ func (c changes) store(node *corev1.Node) {
 
 // giveBack undoes, in memory, the changes that are recorded on the Node for this request.
 func giveBack(node *corev1.Node, request *v1alpha1.NodeMaintenance) {
-	c := changesOn(node)
-	if c.Request != request.Name || c.UID != request.UID {
-		return
+	if c := knownChanges(node, request); c.Request == request.Name && c.UID == request.UID {
+		c.undo(node)
 	}
+}
+
+func (c changes) undo(node *corev1.Node) {
 	c.Annotations.undo(node.Annotations)
 	c.Labels.undo(node.Labels)
 	taint.Remove(node, func(t corev1.Taint) bool {

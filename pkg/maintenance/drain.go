@@ -13,6 +13,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/slipway-sh/slipway/internal/maintenance/drain"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -25,7 +26,7 @@ func (p *pass) drain(ctx context.Context) (bool, error) {
 	// Save the pod counts and the start time before any pod is evicted.
 	if status := &p.request.Status; status.DrainStartTime.IsZero() {
 		status.DrainStartTime = metav1.NewTime(p.now.Truncate(time.Second))
-		status.TotalPods, status.EvictionPods = len(all), lo.CountBy(all, drain.MustLeave)
+		status.TotalPods, status.EvictionPods = len(all), lo.CountBy(all, nodestate.IsWorkload)
 		p.list(p.leaving(all), nil)
 		p.wait(v1alpha1.ReasonDraining, "the node is cordoned")
 		if err := p.save(ctx); err != nil {
@@ -52,7 +53,7 @@ func (p *pass) drain(ctx context.Context) (bool, error) {
 			return false, err
 		}
 	}
-	p.setDrainStatus(lo.Without(lo.Filter(all, func(pod *corev1.Pod, _ int) bool { return drain.MustLeave(pod) }), leaving...))
+	p.setDrainStatus(lo.Without(lo.Filter(all, func(pod *corev1.Pod, _ int) bool { return nodestate.IsWorkload(pod) }), leaving...))
 	return true, nil
 }
 
@@ -73,7 +74,7 @@ func (p *pass) late(pod *corev1.Pod) bool {
 // the maintenance taints. Such a pod, like a debugging pod, is meant to be there, and would only be recreated.
 func (p *pass) leaving(all []*corev1.Pod) []*corev1.Pod {
 	return lo.Filter(all, func(pod *corev1.Pod, _ int) bool {
-		return drain.MustLeave(pod) && (!p.late(pod) || !lo.EveryBy(taints(), func(t corev1.Taint) bool {
+		return nodestate.IsWorkload(pod) && (!p.late(pod) || !lo.EveryBy(taints(), func(t corev1.Taint) bool {
 			return slices.ContainsFunc(pod.Spec.Tolerations, func(tol corev1.Toleration) bool { return tol.ToleratesTaint(klog.Background(), &t, false) })
 		}))
 	})

@@ -86,7 +86,7 @@ func TestTheLeaseIsRenewedForHoursAndNothingElseIsWritten(t *testing.T) {
 		}
 		r.clock.Step(wait)
 	}
-	expect.Equal(t, "writes", writes, map[string]int{"update Lease": 24})
+	expect.Equal(t, "writes: one at the restart, and one every five minutes", writes, map[string]int{"update Lease": 25})
 }
 
 func TestADrainGivesUpOnALeaseThatKeepsFailing(t *testing.T) {

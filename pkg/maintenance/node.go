@@ -26,15 +26,16 @@ func (p *pass) editNode(ctx context.Context, node *corev1.Node, change func(*cor
 // cordon sets the opt-outs, the taints and the cordon in one write. It also restores any of them that someone has
 // removed.
 func (p *pass) cordon(ctx context.Context) (bool, error) {
-	again := changesOn(p.node).Request == p.request.Name && changesOn(p.node).UID == p.request.UID
+	known := knownChanges(p.node, p.request)
+	again := known.Request == p.request.Name && known.UID == p.request.UID
 	node, wrote, err := p.editNode(ctx, p.node, applyChanges)
 	switch {
 	case err != nil || !node.DeletionTimestamp.IsZero():
 		p.requeue = conflictRetry
 		return false, err
-	case wrote && again && changesOn(p.node).UpdatesFiles != changesOn(node).UpdatesFiles:
+	case wrote && again && known.UpdatesFiles != changesOn(node).UpdatesFiles:
 	case wrote && again:
-		what := "had its maintenance taints or opt-outs removed"
+		what := "had its maintenance taints, opt-outs or record removed"
 		if !p.node.Spec.Unschedulable {
 			what = "was uncordoned"
 		}
@@ -44,7 +45,7 @@ func (p *pass) cordon(ctx context.Context) (bool, error) {
 		p.recordEventOnBoth(corev1.EventTypeNormal, "BeginMaintenance",
 			fmt.Sprintf("Nodemaintenance %s has cordoned node %s: %s", p.request.Name, node.Name, cmp.Or(p.request.Spec.Reason, "no reason was given")))
 	}
-	p.node = node
+	p.node, p.request.Status.NodeChanges = node, node.Annotations[v1alpha1.MaintenanceAnnotation]
 	return true, nil
 }
 
@@ -57,6 +58,10 @@ func (p *pass) restoreNode(ctx context.Context) (bool, error) {
 	node, err := p.readNode(ctx)
 	if node == nil {
 		return true, err
+	}
+	if !p.request.Status.DrainStartTime.IsZero() && knownChanges(node, p.request).UID == "" && taint.Has(node, taint.WithKey(v1alpha1.DrainTaintKey)) {
+		p.event(node, corev1.EventTypeWarning, "MaintenanceRecordLost", fmt.Sprintf(
+			"Node %s has lost its annotation %s, so it is unknown what to undo. %s", node.Name, v1alpha1.MaintenanceAnnotation, undoByHand))
 	}
 	var wrote bool
 	if p.node, wrote, err = p.editNode(ctx, node, giveBack); !wrote {

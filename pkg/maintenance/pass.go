@@ -53,7 +53,7 @@ func (p *pass) run(ctx context.Context) error {
 		return p.take(ctx, p.preview)
 	default:
 		// Save a failure before restoring the Node. Otherwise a restarted controller would cordon the Node again.
-		if err := p.take(ctx, p.admit, p.findNode, p.holdLease, p.checkDeadline, p.cordon, p.drain); err != nil || !over(p.saved) {
+		if err := p.take(ctx, p.admit, p.findNode, p.holdLease, p.checkDeadline, p.warnOfExpiry, p.cordon, p.drain); err != nil || !over(p.saved) {
 			return err
 		}
 	}

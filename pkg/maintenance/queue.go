@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -88,6 +89,9 @@ func (q queue) serve(request *v1alpha1.NodeMaintenance) admission {
 	}
 	if q.owners[name] = request; owner != nil {
 		return admission{reason: v1alpha1.ReasonPreviousRequest, message: fmt.Sprintf("nodemaintenance %s is still giving node %s back", owner.Name, name)}
+	}
+	if nodestate.Leaving(node) || nodestate.Rebooting(node) {
+		return admission{reason: v1alpha1.ReasonNodeLeaving, message: fmt.Sprintf("an autoscaler is removing or rebooting node %s", name)}
 	}
 	if refusal := q.refuse(node); refusal.reason != "" {
 		return refusal

@@ -65,6 +65,10 @@ type NodeMaintenanceReconciler struct {
 	// LeaseHolder is the holderIdentity that is written to the Leases. It defaults to LeaseHolderIdentity.
 	LeaseHolder string
 
+	// ExpiryWaits says that Karpenter's expiry spares a Node under maintenance, as it does with karpenter.SwapLifecycle.
+	// Otherwise a request warns of the time at which its Node expires.
+	ExpiryWaits bool
+
 	// APIReader reads directly from the API server. It defaults to the manager's API reader, or to Client if there is
 	// no manager.
 	APIReader client.Reader
@@ -74,6 +78,7 @@ type NodeMaintenanceReconciler struct {
 	Clock clock.PassiveClock
 
 	ledger guarded.Ledger
+	leases lease.Memory
 	meters *meters
 	// admitting serializes admissions. It is held from counting the unavailable Nodes until the admission is saved.
 	admitting sync.Mutex
@@ -145,7 +150,7 @@ func (r *NodeMaintenanceReconciler) now() time.Time {
 
 func (r *NodeMaintenanceReconciler) locker() lease.Locker {
 	return lease.Locker{
-		Writer: r.Client, Reader: r.live(), Term: LeaseDuration,
+		Writer: r.Client, Reader: r.live(), Term: LeaseDuration, Memory: &r.leases,
 		Namespace: cmp.Or(r.LeaseNamespace, LeaseNamespaceDefault), Prefix: r.LeaseNamePrefix, Holder: cmp.Or(r.LeaseHolder, LeaseHolderIdentity),
 	}
 }

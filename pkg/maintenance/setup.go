@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/slipway-sh/slipway/internal/kube/watches"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -63,8 +64,11 @@ func (r *NodeMaintenanceReconciler) SetupWithManager(mgr manager.Manager) (err e
 		WatchesRawSource(watches.Of(mgr, &v1alpha1.NodeMaintenance{}, w.onRequest)).
 		WatchesRawSource(watches.Of(mgr, &corev1.Node{}, w.onNode)).
 		Complete(reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-			if req.Name == "" {
+			switch {
+			case req.Name == "":
 				return reconcile.Result{}, w.sweep(ctx)
+			case req.Namespace == nodeKeys:
+				return r.ReconcileNode(ctx, req.Name)
 			}
 			return r.Reconcile(ctx, req)
 		}))
@@ -75,6 +79,13 @@ type waker struct {
 	cache  client.Reader
 	budget Budget
 	queue  workQueue
+}
+
+// nodeKeys is the namespace of the reconcile requests that name a Node. A NodeMaintenance has no namespace.
+const nodeKeys = "node"
+
+func keyOfNode(name string) reconcile.Request {
+	return reconcile.Request{NamespacedName: client.ObjectKey{Namespace: nodeKeys, Name: name}}
 }
 
 func keyOf(request *v1alpha1.NodeMaintenance) reconcile.Request {
@@ -88,6 +99,9 @@ func (w *waker) onRequest(_ context.Context, q workQueue, was, now *v1alpha1.Nod
 	if edited || over(was) != over(now) {
 		q.Add(keyOf(cmp.Or(now, was)))
 	}
+	if was != nil && holds(was) && (now == nil || was.UID != now.UID || !holds(now)) {
+		q.Add(keyOfNode(nodeName(was)))
+	}
 	if was != nil && (edited || holds(was) && !holds(now) || over(was) != over(now)) {
 		q.AddAfter(reconcile.Request{}, gather)
 	}
@@ -96,7 +110,12 @@ func (w *waker) onRequest(_ context.Context, q workQueue, was, now *v1alpha1.Nod
 // onNode enqueues the requests for a changed Node, and a sweep if the change affects the budget. It ignores
 // heartbeats.
 func (w *waker) onNode(ctx context.Context, q workQueue, was, now *corev1.Node) {
-	fleet := was == nil || now == nil || was.UID != now.UID || down(was) != down(now) || ready(was) != ready(now) ||
+	if now != nil && nodestate.Held(now) && (was == nil || !nodestate.Held(was) || was.Spec.Unschedulable != now.Spec.Unschedulable ||
+		was.Annotations[v1alpha1.MaintenanceAnnotation] != now.Annotations[v1alpha1.MaintenanceAnnotation]) {
+		q.Add(keyOfNode(now.Name))
+	}
+	fleet := was == nil || now == nil || was.UID != now.UID || nodestate.Unavailable(was) != nodestate.Unavailable(now) || nodestate.Ready(was) != nodestate.Ready(now) ||
+		nodestate.Leaving(was) != nodestate.Leaving(now) || nodestate.Rebooting(was) != nodestate.Rebooting(now) ||
 		!maps.Equal(was.Labels, now.Labels) || was.DeletionTimestamp.IsZero() != now.DeletionTimestamp.IsZero()
 	if fleet {
 		q.AddAfter(reconcile.Request{}, gather)

@@ -71,9 +71,9 @@ func (p *pass) announce(kind, reason, message string) {
 	p.effects = append(p.effects, func() { p.event(p.saved, kind, reason, message) })
 }
 
-func (p *pass) event(on runtime.Object, kind, reason, message string) {
-	if p.Recorder != nil {
-		p.Recorder.Event(on, kind, reason, text.Truncate(message, maxMessageBytes))
+func (r *NodeMaintenanceReconciler) event(on runtime.Object, kind, reason, message string) {
+	if r.Recorder != nil {
+		r.Recorder.Event(on, kind, reason, text.Truncate(message, maxMessageBytes))
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -58,12 +58,12 @@ func leaving(node *corev1.Node) string {
 	switch {
 	case node == nil:
 		return ""
-	case !node.DeletionTimestamp.IsZero() || taint.Has(node, taint.WithKey("karpenter.sh/disrupted")) || taint.Has(node, taint.WithKey("ToBeDeletedByClusterAutoscaler")):
+	case nodestate.Leaving(node) || nodestate.Rebooting(node):
 		return v1alpha1.CauseDisruption
+	case nodestate.Held(node):
+		return v1alpha1.CauseMaintenance
 	case !node.Spec.Unschedulable:
 		return ""
-	case node.Annotations[v1alpha1.MaintenanceAnnotation] != "":
-		return v1alpha1.CauseMaintenance
 	}
 	return v1alpha1.CauseCordon
 }

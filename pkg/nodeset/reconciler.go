@@ -59,6 +59,8 @@ type NodeSetReconciler struct { //nolint:revive // Programs that move here know 
 	// Clock defaults to the real clock.
 	Clock clock.Clock
 
+	// cache is the manager's, if there is one.
+	cache    client.Reader
 	ledger   guarded.Ledger
 	expected expectations
 	wakeups  wakeups
@@ -100,12 +102,7 @@ func (r *NodeSetReconciler) EnqueueNodeSetAfter(set *v1alpha1.NodeSet, after tim
 }
 
 func (r *NodeSetReconciler) syncOnce(ctx context.Context, req reconcile.Request) (time.Duration, error) {
-	set := &v1alpha1.NodeSet{}
-	err := r.Get(ctx, req.NamespacedName, set)
-	if err == nil && r.ledger.Stale(set) {
-		set = &v1alpha1.NodeSet{}
-		err = r.live().Get(ctx, req.NamespacedName, set)
-	}
+	stored, err := r.readSet(ctx, req.NamespacedName)
 	if apierrors.IsNotFound(err) {
 		r.expected.forget(req.NamespacedName)
 		r.ClientMap.forget(req.NamespacedName)
@@ -114,6 +111,10 @@ func (r *NodeSetReconciler) syncOnce(ctx context.Context, req reconcile.Request)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("reading nodeset %s: %w", req, err)
+	}
+	set, err := decodeSet(stored)
+	if err != nil {
+		return 0, r.reportUndecodable(ctx, stored, err)
 	}
 	p := &pass{NodeSetReconciler: r, set: set, now: r.clock().Now()}
 	err = p.run(ctx)
@@ -142,6 +143,6 @@ func (r *NodeSetReconciler) failures() *flowcontrol.Backoff {
 	return r.backoff
 }
 
-func keyOf(set *v1alpha1.NodeSet) reconcile.Request {
+func keyOf(set client.Object) reconcile.Request {
 	return reconcile.Request{NamespacedName: client.ObjectKeyFromObject(set)}
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/slipway-sh/slipway/internal/nodeset/shield"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -72,6 +73,6 @@ func (p *pass) serving(m *member) bool {
 
 func maxUnavailable(set *v1alpha1.NodeSet, desired int) int {
 	// The CRD's validation rejects any value that would cause an error here.
-	limit, _ := intstr.GetScaledValueFromIntOrPercent(cmp.Or(set.Spec.UpdateStrategy.RollingUpdate.MaxUnavailable, new(intstr.FromString("25%"))), desired, true)
+	limit, _ := nodestate.Limit(*cmp.Or(set.Spec.UpdateStrategy.RollingUpdate.MaxUnavailable, new(intstr.FromString("25%"))), desired)
 	return max(limit, 1)
 }

@@ -34,9 +34,9 @@ func TestMaxUnavailableHoldsWhenNewPodsNeverServe(t *testing.T) {
 		start   func(*rig, *corev1.Pod)
 		old     int
 	}{
-		{"a quarter by default, rounded up", nil, unready, 3},
+		{"a quarter by default, rounded down", nil, unready, 4},
 		{"a number", []option{allowing("1")}, unready, 4},
-		{"a percentage", []option{allowing("50%")}, unready, 2},
+		{"a percentage", []option{allowing("50%")}, unready, 3},
 		{"with Slurm", []option{allowing("2"), withSlurm}, unready, 3},
 		{"on nodes", []option{allowing("2"), onFiveNodes}, unready, 3},
 		{"on nodes with Slurm", []option{allowing("1"), onFiveNodes, withSlurm}, unready, 4},

@@ -14,6 +14,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -56,7 +57,8 @@ func (r *NodeSetReconciler) SetupWithManager(mgr manager.Manager) (err error) {
 	if err := mgr.Add(manager.RunnableFunc(r.sweepFailures)); err != nil {
 		return err
 	}
-	w := waker{cache: mgr.GetCache()}
+	r.cache = mgr.GetCache()
+	w := waker{cache: r.cache}
 	return builder.ControllerManagedBy(mgr).Named(ControllerName).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
@@ -66,7 +68,7 @@ func (r *NodeSetReconciler) SetupWithManager(mgr manager.Manager) (err error) {
 			r.wakeups.attach(q, r.clock().Now())
 			return nil
 		})).
-		WatchesRawSource(watches.Of(mgr, &v1alpha1.NodeSet{}, onSet)).
+		WatchesRawSource(watches.Of(mgr, newStoredSet(), onSet)).
 		WatchesRawSource(watches.Of(mgr, &corev1.Pod{}, w.onPod)).
 		WatchesRawSource(watches.Of(mgr, &corev1.Node{}, w.onNode)).
 		WatchesRawSource(watches.Of(mgr, &corev1.PersistentVolumeClaim{}, onChild)).
@@ -87,9 +89,9 @@ func (r *NodeSetReconciler) sweepFailures(ctx context.Context) error {
 }
 
 // onSet enqueues a changed NodeSet, and ignores status updates.
-func onSet(_ context.Context, q workQueue, was, now *v1alpha1.NodeSet) {
-	if was == nil || now == nil || was.Generation != now.Generation || was.UID != now.UID ||
-		!maps.Equal(was.Annotations, now.Annotations) || !slices.Equal(was.Finalizers, now.Finalizers) {
+func onSet(_ context.Context, q workQueue, was, now *unstructured.Unstructured) {
+	if was == nil || now == nil || was.GetGeneration() != now.GetGeneration() || was.GetUID() != now.GetUID() ||
+		!maps.Equal(was.GetAnnotations(), now.GetAnnotations()) || !slices.Equal(was.GetFinalizers(), now.GetFinalizers()) {
 		q.Add(keyOf(cmp.Or(now, was)))
 	}
 }
@@ -137,12 +139,14 @@ func (w waker) onNode(ctx context.Context, q workQueue, was, now *corev1.Node) {
 }
 
 func (w waker) wake(ctx context.Context, q workQueue, namespace string, concerned func(*v1alpha1.NodeSet) bool) {
-	var sets v1alpha1.NodeSetList
+	var sets unstructured.UnstructuredList
+	sets.SetAPIVersion(apiVersion)
+	sets.SetKind(kind + "List")
 	if err := w.cache.List(ctx, &sets, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
 		log.FromContext(ctx).Error(err, "listing nodesets")
 	}
-	for _, set := range lo.ToSlicePtr(sets.Items) {
-		if concerned(set) {
+	for _, stored := range lo.ToSlicePtr(sets.Items) {
+		if set, err := decodeSet(stored); err == nil && concerned(set) {
 			q.AddAfter(keyOf(set), gather)
 		}
 	}

@@ -1,12 +1,16 @@
 package nodeset_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
@@ -39,6 +43,43 @@ func TestUnderAManagerChangesWakeTheSet(t *testing.T) {
 	expect.NoError(t, cluster.Client.Delete(t.Context(), r.set))
 	testenv.Eventually(t, func() error { return cluster.Gone(t, r.set) })
 	metric("pods_deleted_total", v1alpha1.CauseRollout, 0)
+}
+
+func TestASetThatCannotBeDecodedHarmsOnlyItself(t *testing.T) {
+	broken, other := newRig(t, 1), newRig(t, 1)
+	broken.settle()
+	stored := &unstructured.Unstructured{}
+	stored.SetAPIVersion("slipway.sh/v1alpha1")
+	stored.SetKind("NodeSet")
+	stored.SetNamespace(broken.set.Namespace)
+	stored.SetName(broken.set.Name)
+	patch := func(operations string) {
+		expect.NoError(t, cluster.Client.Patch(t.Context(), stored, client.RawPatch(types.JSONPatchType, []byte(operations))))
+	}
+	patch(`[{"op": "add", "path": "/spec/template/spec/containers/0/readinessProbe", "value": {"tcpSocket": {"port": 6818681868186818}}},
+		{"op": "replace", "path": "/spec/replicas", "value": 2}]`)
+	pods := func(r *rig) func() int {
+		return func() int {
+			var list corev1.PodList
+			expect.NoError(t, cluster.Client.List(t.Context(), &list, client.InNamespace(r.set.Namespace)))
+			return lo.CountBy(list.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil })
+		}
+	}
+
+	mgr := testenv.NewManager(t, cluster.Config)
+	expect.NoError(t, nodeset.NewReconciler(mgr.GetClient(), nil).SetupWithManager(mgr))
+	testenv.StartManager(t, mgr)
+	testenv.Await(t, "pods of the other set", 1, pods(other))
+	status := func() string {
+		expect.NoError(t, cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(stored), stored))
+		return fmt.Sprint(stored.Object["status"])
+	}
+	testenv.Await(t, "the spec is reported", true, func() bool { return strings.Contains(status(), v1alpha1.ReasonInvalidSpec) })
+	expect.Contains(t, status(), "6818681868186818", "readinessProbe", "tcpSocket.port")
+	expect.Equal(t, "its pods", pods(broken)(), 1)
+
+	patch(`[{"op": "remove", "path": "/spec/template/spec/containers/0/readinessProbe"}]`)
+	testenv.Await(t, "its pods once it is mended", 2, pods(broken))
 }
 
 func TestTheSoonestWakeupCounts(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +31,9 @@ func (s *sweeper) applyPlan(ctx context.Context, r nodePlan) error {
 		s.touched[node.Name] = true
 	}
 	err = taint.Editor{Writer: s.client, Ledger: &s.ledger}.EditOnce(ctx, node, func(n *corev1.Node) {
+		if r.unreadable {
+			delete(n.Annotations, v1alpha1.RestoredTaintsAnnotation)
+		}
 		for _, key := range r.forget {
 			forget(n, key)
 		}
@@ -41,6 +43,10 @@ func (s *sweeper) applyPlan(ctx context.Context, r nodePlan) error {
 	})
 	if err != nil {
 		return err
+	}
+	if r.unreadable {
+		s.recorder.Event(node, corev1.EventTypeWarning, "TaintRecordLost", "Removed the annotation "+v1alpha1.RestoredTaintsAnnotation+
+			", which could not be read. The agent still lifts the taint of an open gate; remove by hand any taint whose gate is gone")
 	}
 	for _, f := range due {
 		message := "Restored " + describe(f)
@@ -80,7 +86,7 @@ func (s *sweeper) amendReports(ctx context.Context, r nodePlan) (*corev1.Node, e
 	s.ledger.Wrote(edited)
 	if expires && !r.agent.present {
 		// If the condition is renewed now, the agent must run outside the selected pods, so do not expire it again.
-		s.podless[r.node.UID] = time.Time{}
+		s.expiredPodless[r.node.UID] = true
 	}
 	return edited, nil
 }
@@ -94,7 +100,7 @@ func (s *sweeper) confirmGone(ctx context.Context, node *corev1.Node, judged age
 		return fmt.Errorf("reading the agent's pod on node %s: %w", node.Name, err)
 	}
 	a := lo.Reduce(pods.Items, func(a agent, pod corev1.Pod, _ int) agent { return a.with(&pod) }, agent{})
-	if a.ready || a.present != judged.present || s.Clock.Since(a.unreadySince) < s.Grace {
+	if a.ready || a.present != judged.present || !a.changed.Equal(judged.changed) {
 		return errAgentIsBack
 	}
 	return nil

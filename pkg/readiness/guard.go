@@ -11,9 +11,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -30,7 +34,7 @@ type Guard struct {
 	// to 30 seconds.
 	Grace time.Duration
 	// Limit is the maximum number of Nodes that may have a restored taint at the same time: a number, or a percentage
-	// of all Nodes, rounded up. It defaults to 10%.
+	// of all Nodes, rounded down but to no less than 1. Cordoned Nodes do not count. It defaults to 10%.
 	Limit *intstr.IntOrString
 	// DryRun makes the guard report which Nodes it would taint, without adding anything to them.
 	DryRun bool
@@ -55,7 +59,7 @@ func (g *Guard) Validate() error {
 }
 
 func (g *Guard) limit(nodes int) (int, error) {
-	return intstr.GetScaledValueFromIntOrPercent(cmp.Or(g.Limit, new(intstr.FromString("10%"))), nodes, true)
+	return nodestate.Limit(*cmp.Or(g.Limit, new(intstr.FromString("10%"))), nodes)
 }
 
 // SetupWithManager adds the guard to the manager, where it runs on the leader only. It also adds Slipway's kinds to
@@ -68,17 +72,30 @@ func (g *Guard) SetupWithManager(mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	meters, err := newMeters()
+	s, err := g.newSweeper(mgr.GetClient(), mgr.GetAPIReader(), own, mgr.GetEventRecorderFor("slipway-guard"))
 	if err != nil {
 		return err
 	}
-	s := &sweeper{
-		Guard: *g, client: mgr.GetClient(), live: mgr.GetAPIReader(), agents: own, meters: meters,
-		recorder: mgr.GetEventRecorderFor("slipway-guard"), touched: map[string]bool{}, announced: map[string]string{},
-	}
-	s.Grace, s.Clock = cmp.Or(g.Grace, 30*time.Second), cmp.Or[clock.PassiveClock](g.Clock, clock.RealClock{})
 	if err := s.register(mgr, own); err != nil || g.AgentAccount == "" {
 		return err
 	}
 	return g.keepAllowList(mgr, own)
+}
+
+// Reconciler returns the guard for a program that has no manager. Each call evaluates all Nodes, whatever its request names.
+// live must read from the API server, and kube may read from a cache. It does not maintain the ConfigMap of AgentAccount.
+func (g *Guard) Reconciler(kube client.Client, live client.Reader, recorder record.EventRecorder) (reconcile.Reconciler, error) {
+	if err := g.Validate(); err != nil {
+		return nil, err
+	}
+	return g.newSweeper(kube, live, kube, recorder)
+}
+
+func (g *Guard) newSweeper(kube client.Client, live, agents client.Reader, recorder record.EventRecorder) (*sweeper, error) {
+	meters, err := newMeters()
+	s := &sweeper{
+		Guard: *g, client: kube, live: live, agents: agents, meters: meters, recorder: recorder, touched: map[string]bool{}, announced: map[string]string{},
+	}
+	s.Grace, s.Clock = cmp.Or(g.Grace, 30*time.Second), cmp.Or[clock.PassiveClock](g.Clock, clock.RealClock{})
+	return s, err
 }

@@ -4,10 +4,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway-sh/slipway/internal/kube"
 	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/internal/readiness/gate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
@@ -19,8 +22,10 @@ const retaintInterval = time.Minute
 // agent is the state of a node's agent pods.
 type agent struct {
 	present, ready bool
-	// unreadySince is the latest time at which one of the pods stopped being Ready. If there is no pod, it is when the
-	// guard noticed that, and it is reset to zero once the gate conditions have expired.
+	// changed is the latest time, by the kubelet's clock, at which one of the pods became or stopped being Ready.
+	changed time.Time
+	// unreadySince is when the guard last saw a sign of life from an agent that is not Ready: a change of its pod, or a write
+	// of a gate's condition. It is zero if there is no pod, and the gate conditions have already expired once.
 	unreadySince time.Time
 }
 
@@ -31,14 +36,7 @@ func (a agent) with(pod *corev1.Pod) agent {
 		return a
 	}
 	ready, since := kube.PodReady(pod)
-	return agent{present: true, ready: a.ready || ready, unreadySince: later(a.unreadySince, since)}
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
+	return agent{present: true, ready: a.ready || ready, changed: lo.Latest(a.changed, since)}
 }
 
 // gateState is the state of one gate on one Node.
@@ -60,8 +58,10 @@ type nodePlan struct {
 	forget []string
 	// prune is true if the Node has conditions of gates that no longer apply, and no Ready agent to remove them.
 	prune bool
-	// held is true if a restored taint is what keeps pods off the Node. The Node then counts towards the limit.
-	held bool
+	// tainted is true if the Node has a restored taint, and its kubelet is reporting.
+	tainted bool
+	// unreadable is true if the restored-taints annotation cannot be read. It is then removed.
+	unreadable bool
 	// withheldBy says why a taint that is due is not restored: the fleet-wide limit or a dry run.
 	withheldBy string
 	// review is when the Node must be evaluated again, even if no event arrives.
@@ -71,15 +71,15 @@ type nodePlan struct {
 // judge returns the plan for one Node, without applying the fleet-wide limit.
 func judge(node *corev1.Node, all []*v1alpha1.ReadinessGate, a agent, grace time.Duration, now time.Time) nodePlan {
 	gates, ours := gate.On(node, all), restoredOn(node)
-	r := nodePlan{node: node, agent: a, held: taint.Has(node, ours.owns) && !unreachable(node)}
-	mayTaint := a.present && node.DeletionTimestamp.IsZero() && !unreachable(node)
+	r := nodePlan{node: node, agent: a, tainted: taint.Has(node, ours.owns) && !nodestate.Unreachable(node)}
+	r.unreadable = len(ours) == 0 && metav1.HasAnnotation(node.ObjectMeta, v1alpha1.RestoredTaintsAnnotation)
+	// Kubernetes already keeps pods off an unreachable Node, and it may stay unreachable for days.
+	mayTaint := a.present && node.DeletionTimestamp.IsZero() && !nodestate.Unreachable(node)
 	r.prune = !a.ready && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return gate.Orphaned(c, gates) })
 	var contested []string
 	for _, g := range gates {
 		f, key := gateState{gate: g, report: gate.Read(node, g)}, g.Spec.Taint.Key
-		// Count the grace from the condition's last write too. The agent was alive then, and its pod becomes Ready
-		// some seconds later.
-		if f.report.Open() && !a.ready && !a.unreadySince.IsZero() && r.reached(later(a.unreadySince, f.report.Written).Add(grace), now) {
+		if f.report.Open() && !a.ready && !a.unreadySince.IsZero() && r.reached(a.unreadySince.Add(grace), now) {
 			f.expires, f.report = true, gate.Report{
 				Status: corev1.ConditionUnknown, Reason: v1alpha1.ReasonAgentGone, ThisBoot: true,
 				Message: "the gate was open, and the agent's pod on this node is gone or no longer Ready",
@@ -102,14 +102,6 @@ func judge(node *corev1.Node, all []*v1alpha1.ReadinessGate, a agent, grace time
 	return r
 }
 
-// unreachable reports whether the Node's kubelet has stopped reporting. Kubernetes already keeps pods off such a Node,
-// and it may stay unreachable for days.
-func unreachable(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionUnknown
-	})
-}
-
 // reached reports whether the time at has come. If not, it schedules a review for that time.
 func (r *nodePlan) reached(at, now time.Time) bool {
 	if now.Before(at) && (r.review.IsZero() || at.Before(r.review)) {
@@ -127,20 +119,17 @@ func (r *nodePlan) expires() bool {
 }
 
 // applyLimit applies the fleet-wide limit and the dry run, by setting withheldBy. A Node that already has a restored taint
-// is not counted against the limit again.
+// is not counted against the limit again. A Node that is out of service anyway, such as a cordoned one, is not counted at all.
 func applyLimit(nodePlans []nodePlan, limit int, dryRun bool) {
-	for _, r := range nodePlans {
-		if r.held {
-			limit--
-		}
-	}
+	limit -= lo.CountBy(nodePlans, func(r nodePlan) bool { return r.tainted && !nodestate.Withdrawn(r.node) })
 	for i := range nodePlans {
-		switch r := &nodePlans[i]; {
+		r := &nodePlans[i]
+		switch takesCapacity := !r.tainted && !nodestate.Withdrawn(r.node); {
 		case !r.due():
-		case !r.held && limit <= 0:
+		case takesCapacity && limit <= 0:
 			r.withheldBy = v1alpha1.WithheldByFleetLimit
 		default:
-			if !r.held {
+			if takesCapacity {
 				limit--
 			}
 			if dryRun {

@@ -68,7 +68,6 @@ func TestWhenATaintIsDue(t *testing.T) {
 		{name: "but not on a node that is leaving", node: nodeThat(open, rebooted, func(n *corev1.Node) { n.DeletionTimestamp = new(metav1.NewTime(now)) }), agent: healthy},
 		{name: "an agent has its grace", node: nodeThat(open), agent: unreadyFor(grace - time.Second), review: time.Second},
 		{name: "and no more", node: nodeThat(open), agent: unreadyFor(grace), due: "AgentGone"},
-		{name: "a fresh report starts the grace again", node: nodeThat(reports(corev1.ConditionTrue, "", time.Second)), agent: unreadyFor(time.Hour), review: grace - time.Second},
 		{name: "a node without an agent is left alone", node: nodeThat(open, rebooted)},
 		{name: "and so is one whose kubelet is silent", node: nodeThat(open, silent), agent: unreadyFor(time.Hour)},
 		{name: "a failure counts only while the gate is continuous", node: nodeThat(reports(corev1.ConditionFalse, v1alpha1.ReasonProbeFailed, 0)), agent: healthy},
@@ -84,13 +83,23 @@ func TestWhenATaintIsDue(t *testing.T) {
 	}
 }
 
+func TestAReportIsASignOfLifeWhateverTheNodesClockSays(t *testing.T) {
+	for _, age := range []time.Duration{-24 * time.Hour, 0, 24 * time.Hour} {
+		node := nodeThat(open)
+		before := signOfLifeOf(node, unreadyFor(0))
+		expect.Equal(t, "it stays the same without a report", signOfLifeOf(node, unreadyFor(time.Hour)) == before, true)
+		reports(corev1.ConditionTrue, "Renewed", age)(node)
+		expect.Equal(t, "it changes with a report", signOfLifeOf(node, unreadyFor(0)) != before, true)
+	}
+}
+
 func TestOnlyTheVeryTaintThatWasRestoredIsOurs(t *testing.T) {
 	theirs := func(n *corev1.Node) {
 		n.Spec.Taints = []corev1.Taint{{Key: cni.Spec.Taint.Key, Effect: corev1.TaintEffectNoSchedule}}
 	}
 	garbled := func(n *corev1.Node) { n.Annotations[v1alpha1.RestoredTaintsAnnotation] = "{" }
 	for _, node := range []*corev1.Node{nodeThat(restoredAgo(0), theirs), nodeThat(restoredAgo(0), garbled)} {
-		expect.Equal(t, "it counts towards the limit", judge(node, gates, healthy, grace, now).held, false)
+		expect.Equal(t, "it counts towards the limit", judge(node, gates, healthy, grace, now).tainted, false)
 		forget(node, cni.Spec.Taint.Key)
 		expect.Equal(t, "taints", testenv.TaintKeys(node), []string{cni.Spec.Taint.Key})
 	}
@@ -106,9 +115,19 @@ func TestADeadNodeTakesNoneOfTheLimit(t *testing.T) {
 	expect.Equal(t, "taints taken off the dead one", nodePlans[0].forget, nil)
 }
 
+func TestACordonedNodeTakesNoneOfTheLimit(t *testing.T) {
+	cordoned := func(n *corev1.Node) { n.Spec.Unschedulable = true }
+	nodePlans := lo.Map([]*corev1.Node{
+		nodeThat(open, rebooted, restoredAgo(time.Hour), cordoned), nodeThat(open, rebooted, cordoned), nodeThat(open, rebooted), nodeThat(open, rebooted),
+	}, func(node *corev1.Node, _ int) nodePlan { return judge(node, gates, healthy, grace, now) })
+	applyLimit(nodePlans, 1, false)
+	expect.Equal(t, "withheld", lo.Map(nodePlans, func(r nodePlan, _ int) string { return r.withheldBy }), []string{"", "", "", "FleetLimit"})
+}
+
 func TestANodeThatIsTaintedAlreadyTakesNoMoreOfTheLimit(t *testing.T) {
 	due := []gateState{{due: v1alpha1.ReasonRebooted}}
-	nodePlans := []nodePlan{{gateStates: due}, {}, {gateStates: due}, {gateStates: due, held: true}}
+	node := nodeThat()
+	nodePlans := []nodePlan{{node: node, gateStates: due}, {node: node}, {node: node, gateStates: due}, {node: node, gateStates: due, tainted: true}}
 	applyLimit(nodePlans, 2, false)
 	expect.Equal(t, "withheld", lo.Map(nodePlans, func(r nodePlan, _ int) string { return r.withheldBy }), []string{"", "", "FleetLimit", ""})
 }

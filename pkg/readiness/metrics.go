@@ -45,7 +45,7 @@ func (m *meters) set(statuses map[string]*v1alpha1.ReadinessGateStatus, nodePlan
 		m.gateNodes.WithLabelValues(name, "shut").Set(float64(status.Shut))
 	}
 	for state, counts := range map[string]func(nodePlan) bool{
-		"tainted": func(r nodePlan) bool { return r.held },
+		"tainted": func(r nodePlan) bool { return r.tainted },
 		"limited": func(r nodePlan) bool { return r.withheldBy == v1alpha1.WithheldByFleetLimit },
 		"dry_run": func(r nodePlan) bool { return r.withheldBy == v1alpha1.WithheldByDryRun },
 	} {

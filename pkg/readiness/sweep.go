@@ -18,6 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/slipway-sh/slipway/internal/kube/guarded"
+	"github.com/slipway-sh/slipway/internal/kube/observed"
+	"github.com/slipway-sh/slipway/internal/readiness/gate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -39,9 +41,10 @@ type sweeper struct {
 	ledger       guarded.Ledger
 
 	// touched holds the Nodes that the guard has tried to taint, until the cache is known to show the outcome.
-	touched map[string]bool
-	// podless maps each Node with no agent pod to its agent.unreadySince.
-	podless map[types.UID]time.Time
+	touched     map[string]bool
+	signsOfLife observed.Times[types.UID, signOfLife]
+	// expiredPodless holds the Nodes whose gate conditions have expired since they last had an agent pod.
+	expiredPodless map[types.UID]bool
 	// announced maps each Node with a withheld taint to the cause that its last event gave.
 	announced     map[string]string
 	statusWritten time.Time
@@ -96,7 +99,10 @@ func (s *sweeper) survey(ctx context.Context) ([]*v1alpha1.ReadinessGate, []node
 	var gateList v1alpha1.ReadinessGateList
 	var nodes corev1.NodeList
 	var pods corev1.PodList
-	if err := errors.Join(s.client.List(ctx, &gateList), s.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy), s.agents.List(ctx, &pods, client.UnsafeDisableDeepCopy)); err != nil {
+	if err := errors.Join(
+		s.client.List(ctx, &gateList), s.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy),
+		s.agents.List(ctx, &pods, client.InNamespace(s.AgentNamespace), client.MatchingLabelsSelector{Selector: s.AgentSelector}, client.UnsafeDisableDeepCopy),
+	); err != nil {
 		return nil, nil, err
 	}
 	gates, agents := lo.ToSlicePtr(gateList.Items), map[string]agent{}
@@ -104,7 +110,7 @@ func (s *sweeper) survey(ctx context.Context) ([]*v1alpha1.ReadinessGate, []node
 	for _, pod := range lo.ToSlicePtr(pods.Items) {
 		agents[pod.Spec.NodeName] = agents[pod.Spec.NodeName].with(pod)
 	}
-	nodePlans, touched, podless := make([]nodePlan, 0, len(nodes.Items)), map[string]bool{}, map[types.UID]time.Time{}
+	nodePlans, touched, podless := make([]nodePlan, 0, len(nodes.Items)), map[string]bool{}, map[types.UID]bool{}
 	for _, node := range lo.ToSlicePtr(nodes.Items) {
 		// Read a recently tainted Node from the API server. Its taint must count towards the limit even if the cache
 		// does not show it yet, or the write seemed to fail.
@@ -118,22 +124,41 @@ func (s *sweeper) survey(ctx context.Context) ([]*v1alpha1.ReadinessGate, []node
 			touched[node.Name], node = current.ResourceVersion != node.ResourceVersion, current
 		}
 		a := agents[node.Name]
-		if !a.present {
-			a.unreadySince = lo.ValueOr(s.podless, node.UID, s.Clock.Now())
-			podless[node.UID] = a.unreadySince
+		a.unreadySince = s.signsOfLife.Since(node.UID, signOfLifeOf(node, a), s.Clock.Now())
+		if !a.present && s.expiredPodless[node.UID] {
+			a.unreadySince, podless[node.UID] = time.Time{}, true
 		}
 		nodePlans = append(nodePlans, judge(node, gates, a, s.Grace, s.Clock.Now()))
 	}
-	s.touched, s.podless = touched, podless
+	s.touched, s.expiredPodless = touched, podless
 	slices.SortFunc(nodePlans, func(a, b nodePlan) int { return cmp.Compare(a.node.Name, b.node.Name) })
 	return gates, nodePlans, nil
+}
+
+// A signOfLife changes whenever a node's agent pod changes, or the agent writes a gate's condition. The agent was alive at
+// such a write, and its pod becomes Ready some seconds later.
+type signOfLife struct {
+	present, ready      bool
+	podChanged, written int64
+}
+
+func signOfLifeOf(node *corev1.Node, a agent) signOfLife {
+	sign := signOfLife{present: a.present, ready: a.ready, podChanged: a.changed.Unix()}
+	for _, c := range node.Status.Conditions {
+		if gate.IsReport(c) && c.Status == corev1.ConditionTrue {
+			sign.written += c.LastHeartbeatTime.Unix()
+		}
+	}
+	return sign
 }
 
 // enforce applies the plans, starting with those that restore a taint. more is true if some remain to be applied.
 func (s *sweeper) enforce(ctx context.Context, nodePlans []nodePlan) (more bool, err error) {
 	taints := func(r nodePlan, _ int) bool { return r.due() && r.withheldBy == "" }
 	first, rest := lo.FilterReject(nodePlans, taints)
-	work := slices.Concat(first, lo.Filter(rest, func(r nodePlan, _ int) bool { return len(r.forget) > 0 || r.prune || r.expires() && !s.DryRun }))
+	work := slices.Concat(first, lo.Filter(rest, func(r nodePlan, _ int) bool {
+		return len(r.forget) > 0 || r.unreadable || r.prune || r.expires() && !s.DryRun
+	}))
 	var done int
 	for _, r := range work {
 		if done == maxNodesPerPass {

@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/slipway-sh/slipway/internal/kube/trim"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/internal/readiness/gate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
@@ -88,7 +89,8 @@ func nodeChanged(was, now *corev1.Node) bool {
 	reports := func(n *corev1.Node) []corev1.NodeCondition {
 		return lo.Filter(n.Status.Conditions, func(c corev1.NodeCondition, _ int) bool { return gate.IsReport(c) })
 	}
-	return was.Status.NodeInfo.BootID != now.Status.NodeInfo.BootID || unreachable(was) != unreachable(now) || !maps.Equal(was.Labels, now.Labels) ||
+	return was.Status.NodeInfo.BootID != now.Status.NodeInfo.BootID || nodestate.Unreachable(was) != nodestate.Unreachable(now) || !maps.Equal(was.Labels, now.Labels) ||
+		nodestate.Withdrawn(was) != nodestate.Withdrawn(now) ||
 		was.Annotations[v1alpha1.RestoredTaintsAnnotation] != now.Annotations[v1alpha1.RestoredTaintsAnnotation] ||
 		!equality.Semantic.DeepEqual(was.Spec.Taints, now.Spec.Taints) || !equality.Semantic.DeepEqual(reports(was), reports(now))
 }

@@ -18,6 +18,9 @@
 - {apiGroups: [slipway.sh], resources: [nodemaintenances/status], verbs: [update]}
 - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
 - {apiGroups: [slipway.sh], resources: [nodeintegrities], verbs: [get]}
+{{- if not $provides }}
+- {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [get]}
+{{- end }}
 - {apiGroups: [""], resources: [pods], verbs: [list, delete]}
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
@@ -47,7 +50,8 @@
 {{- end }}
 
 {{- if or $provides .Values.watchdog.enabled }}
-# Deadlines and the breaker.
+# Deadlines and the breaker. A deadline waits for a maintenance whose Node has been deleted.
+- {apiGroups: [slipway.sh], resources: [nodemaintenances], verbs: [list]}
 - {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [get, list, watch, delete]}
 - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get, list, watch, patch]}
 - {apiGroups: [karpenter.sh], resources: [nodepools/status], verbs: [patch]}

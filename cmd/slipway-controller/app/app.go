@@ -7,11 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/awslabs/operatorpkg/serrors"
 	"github.com/go-logr/logr"
+	"github.com/samber/lo"
 	"github.com/spf13/pflag"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -19,6 +22,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/logging"
 
 	"github.com/slipway-sh/slipway/internal/cli"
+	"github.com/slipway-sh/slipway/internal/kube/fence"
 	"github.com/slipway-sh/slipway/internal/leader"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
@@ -85,6 +89,7 @@ func (c *controller) run(ctx context.Context, env *cli.Env) error {
 	if err != nil {
 		return fmt.Errorf("setting up: %w", err)
 	}
+	c.maintenance.reconciler.ExpiryWaits = c.provider.launches()
 	for _, f := range c.features {
 		if err := f.setUp(ctx, mgr); err != nil {
 			return fmt.Errorf("setting up: %w", err)
@@ -102,12 +107,17 @@ func (c *controller) newManager(ctx context.Context, config *rest.Config, logger
 	s := c.settings
 	limited := rest.CopyConfig(config)
 	limited.QPS, limited.Burst = float32(s.karpenter.KubeClientQPS), s.karpenter.KubeClientBurst
+	// The leader election has a configuration of its own, without the fence.
+	leading := lo.Ternary(s.leaderElect, &fence.Fence{}, nil)
+	limited.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return fence.Transport(next, func(req *http.Request) error { return lo.Ternary(isWrite(req), leading.Check(), nil) })
+	})
 
 	options := manager.Options{
 		Logger: logging.IgnoreDebugEvents(logger),
 		Cache:  lifecycle.CacheOptions(),
 		// Controllers need ctx's values, but the manager decides when they stop.
-		BaseContext:             func() context.Context { return context.WithoutCancel(ctx) },
+		BaseContext:             func() context.Context { return leading.Into(context.WithoutCancel(ctx)) },
 		LeaderElection:          s.leaderElect,
 		LeaderElectionID:        leader.LeaseName,
 		LeaderElectionNamespace: s.leaseNamespace,
@@ -122,9 +132,15 @@ func (c *controller) newManager(ctx context.Context, config *rest.Config, logger
 		return nil, err
 	}
 	return mgr, errors.Join(
+		leading.Watch(mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("caches", cachesSynced(mgr)),
 	)
+}
+
+// isWrite is false for an access review, which is a POST that stores nothing.
+func isWrite(req *http.Request) bool {
+	return req.Method != http.MethodGet && !strings.Contains(req.URL.Path, "/apis/"+authorizationv1.GroupName+"/")
 }
 
 // publishedSettings returns what the kubectl plugin needs to judge a node as this controller does.

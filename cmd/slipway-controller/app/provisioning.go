@@ -79,7 +79,7 @@ func (s provisioningSetup) register(ctx context.Context, provider cloudprovider.
 	overlaid := overlay.Decorate(measured, kube, overlays)
 
 	cluster := state.NewCluster(clk, kube, overlaid)
-	stock := controllers.NewControllers(ctx, mgr, clk, karpenter.SchedulerClient(pausedClient{kube, s.rivals}), recorder, overlaid, measured, cluster, overlays)
+	stock := controllers.NewControllers(ctx, mgr, clk, karpenter.WrapClient(pausedClient{kube, s.rivals}), recorder, overlaid, measured, cluster, overlays)
 	all, err := karpenter.SwapLifecycle(stock, clk, kube, overlaid, recorder, s.options...)
 	if err != nil {
 		return err

@@ -112,6 +112,7 @@ spec:
               reason:
                 description: Reason is free text that tells other people why the Node
                   is cordoned.
+                maxLength: 4096
                 type: string
               updatesFiles:
                 description: |-
@@ -258,6 +259,10 @@ spec:
               lastUpdate:
                 description: LastUpdate is when the status last changed.
                 format: date-time
+                type: string
+              nodeChanges:
+                description: NodeChanges is a copy of the Node's annotation slipway.sh/maintenance.
+                  It says what to undo if that annotation is lost.
                 type: string
               nodeUID:
                 description: |-

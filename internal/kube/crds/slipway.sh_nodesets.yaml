@@ -4060,7 +4060,7 @@ spec:
                         - type: string
                         description: |-
                           MaxUnavailable is the maximum number of pods that may be unavailable during a rollout: a number, or a percentage
-                          of the desired pods, rounded up. A pod that is draining counts as unavailable. Defaults to 25%.
+                          of the desired pods, rounded down but to no less than 1. A pod that is draining counts as unavailable. Defaults to 25%.
                         x-kubernetes-int-or-string: true
                         x-kubernetes-validations:
                         - message: must be a number from 1 to 100000, or a percentage from 1% to 100%

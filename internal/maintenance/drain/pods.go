@@ -12,7 +12,6 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
@@ -33,14 +32,6 @@ func PodsOn(ctx context.Context, reader client.Reader, node string) ([]*corev1.P
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	return pods, nil
-}
-
-// MustLeave reports whether a drain has to evict the pod. It returns false for DaemonSet pods and mirror pods, which
-// belong to the node, and for finished pods, whose eviction would only lose their logs.
-func MustLeave(pod *corev1.Pod) bool {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	return (owner == nil || owner.Kind != "DaemonSet") && !metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) &&
-		pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
 }
 
 // stuck returns the blocker for a terminating pod that is overdue, or nil if the pod still has time.

@@ -12,31 +12,6 @@ import (
 	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
-func TestDaemonMirrorAndFinishedPodsStay(t *testing.T) {
-	for _, tc := range []struct {
-		name   string
-		pod    *corev1.Pod
-		leaves bool
-	}{
-		{"a ReplicaSet's pod leaves", pod(), true},
-		{"a StatefulSet's pod leaves", pod(controlledBy("StatefulSet")), true},
-		{"a pod that has not started leaves", pod(inPhase(corev1.PodPending)), true},
-		{"a pod that is terminating has yet to leave", pod(pastGrace(0)), true},
-		{"a DaemonSet's pod stays", pod(controlledBy("DaemonSet")), false},
-		{"a DaemonSet that is not the controller keeps no pod", pod(func(p *corev1.Pod) {
-			p.OwnerReferences = append(p.OwnerReferences, p.OwnerReferences[0])
-			p.OwnerReferences[0].Kind, p.OwnerReferences[0].Controller = "DaemonSet", nil
-		}), true},
-		{"a mirror pod stays", pod(controlledBy("Node"), func(p *corev1.Pod) { p.Annotations = map[string]string{"kubernetes.io/config.mirror": "hash"} }), false},
-		{"a pod that has succeeded stays", pod(inPhase(corev1.PodSucceeded)), false},
-		{"a pod that has failed stays", pod(inPhase(corev1.PodFailed)), false},
-	} {
-		t.Run(tc.name, func(t *testing.T) {
-			expect.Equal(t, "must leave", drain.MustLeave(tc.pod), tc.leaves)
-		})
-	}
-}
-
 func TestAPodIsStuckThirtySecondsAfterItsGracePeriod(t *testing.T) {
 	for _, tc := range []struct {
 		name string

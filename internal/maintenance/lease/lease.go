@@ -4,6 +4,7 @@ package lease
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -14,16 +15,33 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-sh/slipway/internal/kube/guarded"
+	"github.com/slipway-sh/slipway/internal/kube/observed"
 )
 
-const (
-	// renewalsPerTerm is how often a Lease is renewed within its duration. Renewing this early leaves most of the
-	// duration to cover an outage of the controller.
-	renewalsPerTerm = 12
-	// skew is how far ahead another holder's clock may be. A Lease whose renewTime is further in
-	// the future counts as free.
-	skew = time.Minute
-)
+// renewalsPerTerm is how often a Lease is renewed within its duration. Renewing this early leaves most of the duration to cover
+// an outage of the controller.
+const renewalsPerTerm = 12
+
+// Memory is what a [Locker] has seen of the Leases. The times in a Lease are by its holder's clock, so only a change of them
+// counts. The zero value is ready for use.
+type Memory struct {
+	seen observed.Times[client.ObjectKey, renewal]
+	// written maps the key of each Lease that this process has written to the renewal that it wrote.
+	written sync.Map
+}
+
+type renewal struct {
+	holder string
+	at     int64
+}
+
+func renewalOf(spec coordinationv1.LeaseSpec) renewal {
+	return renewal{ptr.Deref(spec.HolderIdentity, ""), ptr.Deref(spec.RenewTime, metav1.MicroTime{}).UnixMicro()}
+}
+
+func termOf(spec coordinationv1.LeaseSpec) time.Duration {
+	return time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0)) * time.Second
+}
 
 // Locker acquires and releases the Leases of nodes. Every write is conditional on the resourceVersion that was read.
 type Locker struct {
@@ -32,6 +50,7 @@ type Locker struct {
 	Reader                    client.Reader
 	Namespace, Prefix, Holder string
 	Term                      time.Duration
+	Memory                    *Memory
 }
 
 // TakenError is returned when someone else holds a node's Lease.
@@ -49,10 +68,10 @@ func (l Locker) Key(node string) client.ObjectKey {
 	return client.ObjectKey{Namespace: l.Namespace, Name: l.Prefix + node}
 }
 
-// Holder returns the Lease's current holder, or "" if anyone may acquire the Lease.
-func Holder(spec coordinationv1.LeaseSpec, now time.Time) string {
-	term := time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0)) * time.Second
-	if spec.RenewTime == nil || spec.RenewTime.After(now.Add(skew)) || !now.Before(spec.RenewTime.Add(term)) {
+// ApparentHolder returns the Lease's holder, or "" if it has none or has lapsed by this machine's clock. It is for a program
+// that looks only once, and decides nothing.
+func ApparentHolder(spec coordinationv1.LeaseSpec, now time.Time) string {
+	if spec.RenewTime == nil || !now.Before(spec.RenewTime.Add(termOf(spec))) {
 		return ""
 	}
 	return ptr.Deref(spec.HolderIdentity, "")
@@ -68,10 +87,14 @@ func (l Locker) Check(ctx context.Context, node string, now time.Time) error {
 // returns a new object with no resourceVersion.
 func (l Locker) available(ctx context.Context, node string, now time.Time) (*coordinationv1.Lease, error) {
 	lease, err := l.read(ctx, node)
-	if holder := Holder(lease.Spec, now); holder != "" && holder != l.Holder {
-		return nil, &TakenError{Lease: l.Key(node), Holder: holder}
+	if err != nil {
+		return nil, err
 	}
-	return lease, err
+	last := renewalOf(lease.Spec)
+	if unchanged := now.Sub(l.Memory.seen.Since(l.Key(node), last, now)); last.holder != "" && last.holder != l.Holder && unchanged < termOf(lease.Spec) {
+		return nil, &TakenError{Lease: l.Key(node), Holder: last.holder}
+	}
+	return lease, nil
 }
 
 func (l Locker) read(ctx context.Context, node string) (*coordinationv1.Lease, error) {
@@ -90,13 +113,13 @@ func (l Locker) Hold(ctx context.Context, node *corev1.Node, now time.Time) erro
 		return err
 	}
 	spec, stamp, seconds := &lease.Spec, new(metav1.NewMicroTime(now)), int32(l.Term/time.Second)
-	switch {
-	case Holder(*spec, now) == "":
+	switch written, _ := l.Memory.written.Load(l.Key(node.Name)); {
+	case renewalOf(*spec).holder != l.Holder:
 		spec.HolderIdentity, spec.AcquireTime = &l.Holder, stamp
 		if lease.ResourceVersion != "" {
 			spec.LeaseTransitions = new(ptr.Deref(spec.LeaseTransitions, 0) + 1)
 		}
-	case *spec.LeaseDurationSeconds == seconds && now.Sub(spec.RenewTime.Time) < l.Term/renewalsPerTerm:
+	case written == renewalOf(*spec) && termOf(*spec) == l.Term && now.Sub(spec.RenewTime.Time) < l.Term/renewalsPerTerm:
 		return nil
 	}
 	spec.RenewTime, spec.LeaseDurationSeconds = stamp, &seconds
@@ -109,6 +132,7 @@ func (l Locker) Hold(ctx context.Context, node *corev1.Node, now time.Time) erro
 	if err != nil {
 		return fmt.Errorf("writing lease %s: %w", l.Key(node.Name), err)
 	}
+	l.Memory.written.Store(l.Key(node.Name), renewalOf(*spec))
 	return nil
 }
 
@@ -124,6 +148,7 @@ func (l Locker) create(ctx context.Context, lease *coordinationv1.Lease) error {
 
 // Release deletes the node's Lease if its holderIdentity is l.Holder.
 func (l Locker) Release(ctx context.Context, node string) error {
+	l.Memory.written.Delete(l.Key(node))
 	lease, err := l.read(ctx, node)
 	if err != nil || ptr.Deref(lease.Spec.HolderIdentity, "") != l.Holder {
 		return err

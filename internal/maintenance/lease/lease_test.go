@@ -58,7 +58,7 @@ func newLocker(t *testing.T, existing *spec, faults interceptor.Funcs) lease.Loc
 		builder.WithObjects(&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Spec: *existing})
 	}
 	cluster := builder.Build()
-	return lease.Locker{Writer: cluster, Reader: cluster, Namespace: key.Namespace, Prefix: "node-", Holder: us, Term: time.Hour}
+	return lease.Locker{Writer: cluster, Reader: cluster, Namespace: key.Namespace, Prefix: "node-", Holder: us, Term: time.Hour, Memory: &lease.Memory{}}
 }
 
 // stored returns the spec of the node's Lease, or nil if there is none.
@@ -73,7 +73,7 @@ func stored(t *testing.T, locker lease.Locker) *spec {
 	return &found.Spec
 }
 
-func TestALeaseIsHeldUntilItsTermEnds(t *testing.T) {
+func TestALeaseAppearsHeldUntilItsTermEnds(t *testing.T) {
 	for _, tc := range []struct {
 		name string
 		spec *spec
@@ -90,7 +90,7 @@ func TestALeaseIsHeldUntilItsTermEnds(t *testing.T) {
 		{"an empty Lease is free", &spec{}, ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			expect.Equal(t, "holder", lease.Holder(*tc.spec, now), tc.want)
+			expect.Equal(t, "holder", lease.ApparentHolder(*tc.spec, now), tc.want)
 		})
 	}
 }
@@ -107,14 +107,12 @@ func TestHoldTakesAFreeLeaseAndRenewsOurOwn(t *testing.T) {
 		before, after *spec
 	}{
 		{"a missing Lease is created", nil, held(us, 0)},
-		{"an expired Lease is taken over", held(them, time.Hour), takenOver(1)},
 		{"a Lease that its holder released is taken over", held("", 0), takenOver(1)},
 		{"an empty Lease is taken over", &spec{}, takenOver(1)},
-		{"a takeover adds to the transitions", with(held(them, time.Hour), func(s *spec) { s.LeaseTransitions = new(int32(4)) }), takenOver(5)},
-		{"our own is left alone for five minutes", held(us, 5*time.Minute-time.Second), held(us, 5*time.Minute-time.Second)},
-		{"our own is renewed after five minutes", held(us, 5*time.Minute), renewed(5 * time.Minute)},
+		{"a takeover adds to the transitions", with(held("", time.Hour), func(s *spec) { s.LeaseTransitions = new(int32(4)) }), takenOver(5)},
+		{"one that another of our processes wrote is renewed at once", held(us, time.Second), renewed(time.Second)},
+		{"and so is one that it wrote with a clock that is ahead", held(us, -time.Hour), renewed(-time.Hour)},
 		{"our own is renewed at once if its term differs", with(held(us, time.Second), func(s *spec) { s.LeaseDurationSeconds = new(int32(60)) }), renewed(time.Second)},
-		{"our own is acquired anew once it has expired", held(us, 2*time.Hour), takenOver(1)},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			locker := newLocker(t, tc.before, interceptor.Funcs{})
@@ -122,6 +120,33 @@ func TestHoldTakesAFreeLeaseAndRenewsOurOwn(t *testing.T) {
 			expect.Equal(t, "Lease after Check", stored(t, locker), tc.before)
 			expect.NoError(t, locker.Hold(t.Context(), node, now))
 			expect.Equal(t, "Lease after Hold", stored(t, locker), tc.after)
+		})
+	}
+}
+
+func TestOurLeaseIsRenewedEveryFiveMinutes(t *testing.T) {
+	locker := newLocker(t, nil, interceptor.Funcs{})
+	for _, step := range []struct{ at, renewed time.Duration }{{0, 0}, {5*time.Minute - time.Second, 0}, {5 * time.Minute, 5 * time.Minute}} {
+		expect.NoError(t, locker.Hold(t.Context(), node, now.Add(step.at)))
+		expect.Equal(t, "last renewal", stored(t, locker).RenewTime.Sub(now), step.renewed)
+	}
+}
+
+func TestAnotherHoldersClockDecidesNothing(t *testing.T) {
+	for name, behind := range map[string]time.Duration{"a day behind": 24 * time.Hour, "right": 0, "a day ahead": -24 * time.Hour} {
+		t.Run("a clock that is "+name, func(t *testing.T) {
+			locker := newLocker(t, held(them, behind), interceptor.Funcs{})
+			expect.ErrorHas(t, locker.Hold(t.Context(), node, now), them+" holds")
+
+			var theirs coordinationv1.Lease
+			expect.NoError(t, locker.Reader.Get(t.Context(), key, &theirs))
+			theirs.Spec.RenewTime.Time = theirs.Spec.RenewTime.Add(time.Hour)
+			expect.NoError(t, locker.Writer.Update(t.Context(), &theirs))
+			expect.ErrorHas(t, locker.Hold(t.Context(), node, now.Add(time.Hour)), them+" holds")
+			expect.ErrorHas(t, locker.Hold(t.Context(), node, now.Add(2*time.Hour-time.Second)), them+" holds")
+
+			expect.NoError(t, locker.Hold(t.Context(), node, now.Add(2*time.Hour)))
+			expect.Equal(t, "holder after a whole term with no renewal", *stored(t, locker).HolderIdentity, us)
 		})
 	}
 }

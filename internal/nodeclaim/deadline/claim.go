@@ -8,7 +8,8 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
+
+	"github.com/slipway-sh/slipway/internal/nodestate"
 )
 
 // ConditionRebooting is a NodeClaim condition that Karpenter sets from v1.15. It is declared here because
@@ -45,10 +46,5 @@ func EverInitialized(claim *v1.NodeClaim) bool {
 // InUse reports whether the Node has the initialized label or runs a workload pod. The initialization deadline does
 // not apply to such a Node.
 func InUse(node *corev1.Node, pods []*corev1.Pod) bool {
-	return node.Labels[v1.NodeInitializedLabelKey] == "true" || slices.ContainsFunc(pods, IsWorkload)
-}
-
-// IsWorkload returns false for finished pods, and for the pods that every node has: DaemonSet pods and static pods.
-func IsWorkload(pod *corev1.Pod) bool {
-	return !podutils.IsTerminal(pod) && !podutils.IsOwnedByDaemonSet(pod) && !podutils.IsOwnedByNode(pod)
+	return node.Labels[v1.NodeInitializedLabelKey] == "true" || slices.ContainsFunc(pods, nodestate.IsWorkload)
 }

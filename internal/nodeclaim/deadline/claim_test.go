@@ -77,6 +77,7 @@ func TestTheInitializationDeadlineSparesANodeInUse(t *testing.T) {
 		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{OwnerReferences: owners}, Status: corev1.PodStatus{Phase: phase}}
 	}
 	daemon, static := pod("apps/v1", "DaemonSet", corev1.PodRunning), pod("v1", "Node", corev1.PodRunning)
+	static.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "hash"}
 	for _, tc := range []struct {
 		name, initializedLabel string
 		pods                   []*corev1.Pod

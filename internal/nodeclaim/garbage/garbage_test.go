@@ -137,7 +137,7 @@ func TestAPodBeginsTheGraceAgain(t *testing.T) {
 	r := newRig(t)
 	node := testenv.Node(r.orphan().Status.ProviderID)
 	daemon, pod := testenv.Pod(node.Name), testenv.Pod(node.Name)
-	daemon.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "DaemonSet", Name: "cni", UID: "1"}}
+	daemon.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "DaemonSet", Name: "cni", UID: "1", Controller: new(true)}}
 	cluster.Create(t, node, daemon)
 	expect.NoError(t, r.sweepFor(6*time.Minute))
 	cluster.Create(t, pod)

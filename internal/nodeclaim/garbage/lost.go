@@ -11,12 +11,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	nodeutils "sigs.k8s.io/karpenter/pkg/utils/node"
 
 	"github.com/slipway-sh/slipway/internal/nodeclaim/event"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/hold"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/instance"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/metrics"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -56,10 +57,13 @@ func (c *Collector) deleteLostClaims(ctx context.Context) error {
 func (c *Collector) deleteIfLost(ctx context.Context, claim *v1.NodeClaim) error {
 	id := claim.Status.ProviderID
 	nodes, err := index.Nodes(ctx, c.Kube, id)
-	if err != nil || lo.SomeBy(nodes, isReady) || lo.SomeBy(nodes, isUnderMaintenance) {
+	if err != nil || lo.SomeBy(nodes, isReady) {
 		return err
 	}
 	if absent, err := c.Instances.ConfirmAbsence(ctx, claim); !absent {
+		return err
+	}
+	if held, err := hold.IsHeld(ctx, c.Kube, claim); held || err != nil {
 		return err
 	}
 	if err := c.Kube.Delete(ctx, claim, client.Preconditions{UID: &claim.UID}); err != nil {
@@ -73,5 +77,5 @@ func (c *Collector) deleteIfLost(ctx context.Context, claim *v1.NodeClaim) error
 
 // isReady ignores a Node that has not registered, because that may be the Node of the next user of the providerID.
 func isReady(node *corev1.Node) bool {
-	return node.Labels[v1.NodeRegisteredLabelKey] == "true" && nodeutils.GetCondition(node, corev1.NodeReady).Status == corev1.ConditionTrue
+	return node.Labels[v1.NodeRegisteredLabelKey] == "true" && nodestate.Ready(node)
 }

@@ -6,13 +6,11 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
-	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 )
 
 // useOf says why the instance may be in use, or returns "" if it is idle.
@@ -26,7 +24,7 @@ func useOf(ctx context.Context, reader client.Reader, providerID string) (string
 	}
 	for _, node := range nodes {
 		switch {
-		case isUnderMaintenance(node):
+		case nodestate.Held(node):
 			return "node " + node.Name + " is under maintenance", nil
 		case node.Annotations[v1.DoNotDisruptAnnotationKey] == "true":
 			return "node " + node.Name + " has the annotation " + v1.DoNotDisruptAnnotationKey, nil
@@ -35,7 +33,7 @@ func useOf(ctx context.Context, reader client.Reader, providerID string) (string
 		if err != nil {
 			return "", fmt.Errorf("listing the pods of node %s: %w", node.Name, err)
 		}
-		if pod, found := lo.Find(pods, deadline.IsWorkload); found {
+		if pod, found := lo.Find(pods, nodestate.IsWorkload); found {
 			return fmt.Sprintf("node %s runs pods such as %s/%s", node.Name, pod.Namespace, pod.Name), nil
 		}
 	}
@@ -54,14 +52,10 @@ func useWithoutNode(ctx context.Context, reader client.Reader) (string, error) {
 	}
 	exists := lo.SliceToMap(lo.ToSlicePtr(nodes.Items), func(n *corev1.Node) (string, bool) { return n.Name, true })
 	pod, found := lo.Find(lo.ToSlicePtr(pods.Items), func(p *corev1.Pod) bool {
-		return p.Spec.NodeName != "" && !exists[p.Spec.NodeName] && deadline.IsWorkload(p)
+		return p.Spec.NodeName != "" && !exists[p.Spec.NodeName] && nodestate.IsWorkload(p)
 	})
 	if !found {
 		return "", nil
 	}
 	return fmt.Sprintf("pod %s/%s may be running on it: the pod's node %s does not exist", pod.Namespace, pod.Name, pod.Spec.NodeName), nil
-}
-
-func isUnderMaintenance(node *corev1.Node) bool {
-	return metav1.HasAnnotation(node.ObjectMeta, v1alpha1.MaintenanceAnnotation)
 }

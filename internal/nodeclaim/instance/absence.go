@@ -10,7 +10,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
-	"github.com/slipway-sh/slipway/internal/kube/storm"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 )
 
 // This file decides whether the instance that a NodeClaim records has ended. A List alone never decides that.
@@ -24,7 +24,7 @@ type Absences struct {
 
 // TooMany reports whether so many instances are missing that the provider is more likely to be wrong.
 func (a Absences) TooMany() bool {
-	return len(a.Claims) > storm.Limit(a.Expected)
+	return len(a.Claims) > nodestate.StormLimit(a.Expected)
 }
 
 // Absences compares the provider's List with the registered NodeClaims. The listing may be up to maxAge old.

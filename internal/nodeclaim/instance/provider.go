@@ -9,6 +9,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
+	"github.com/slipway-sh/slipway/internal/kube/fence"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/isolate"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/poollimit"
 )
@@ -28,8 +29,18 @@ func WithDeadlines(provider cloudprovider.CloudProvider) cloudprovider.CloudProv
 
 type boundedProvider struct{ cloudprovider.CloudProvider }
 
+// call makes a call with a time limit, unless the process may no longer be the leader.
+func call[T *v1.NodeClaim | []*v1.NodeClaim | []*cloudprovider.InstanceType | struct{}](ctx context.Context, timeout time.Duration, fn func(context.Context) (T, error)) (T, error) {
+	return isolate.CallWithDeadline(ctx, timeout, func(ctx context.Context) (T, error) {
+		if err := fence.Check(ctx); err != nil {
+			return *new(T), err
+		}
+		return fn(ctx)
+	})
+}
+
 func (p boundedProvider) Get(ctx context.Context, providerID string) (*v1.NodeClaim, error) {
-	instance, err := isolate.CallWithDeadline(ctx, readTimeout, func(ctx context.Context) (*v1.NodeClaim, error) {
+	instance, err := call(ctx, readTimeout, func(ctx context.Context) (*v1.NodeClaim, error) {
 		return p.CloudProvider.Get(ctx, providerID)
 	})
 	if instance == nil && err == nil {
@@ -39,13 +50,13 @@ func (p boundedProvider) Get(ctx context.Context, providerID string) (*v1.NodeCl
 }
 
 func (p boundedProvider) List(ctx context.Context) ([]*v1.NodeClaim, error) {
-	instances, err := isolate.CallWithDeadline(ctx, listTimeout, p.CloudProvider.List)
+	instances, err := call(ctx, listTimeout, p.CloudProvider.List)
 	return lo.Compact(instances), err
 }
 
 func (p boundedProvider) Delete(ctx context.Context, claim *v1.NodeClaim) error {
 	claim = claim.DeepCopy()
-	_, err := isolate.CallWithDeadline(ctx, deleteTimeout, func(ctx context.Context) (struct{}, error) {
+	_, err := call(ctx, deleteTimeout, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, p.CloudProvider.Delete(ctx, claim)
 	})
 	return err
@@ -53,7 +64,7 @@ func (p boundedProvider) Delete(ctx context.Context, claim *v1.NodeClaim) error 
 
 func (p boundedProvider) GetInstanceTypes(ctx context.Context, pool *v1.NodePool) ([]*cloudprovider.InstanceType, error) {
 	pool = pool.DeepCopy()
-	return isolate.CallWithDeadline(ctx, readTimeout, func(ctx context.Context) ([]*cloudprovider.InstanceType, error) {
+	return call(ctx, readTimeout, func(ctx context.Context) ([]*cloudprovider.InstanceType, error) {
 		return p.CloudProvider.GetInstanceTypes(ctx, pool)
 	})
 }
@@ -78,6 +89,9 @@ func create(ctx context.Context, provider cloudprovider.CloudProvider, claim *v1
 	defer cutoff.Reset(linger)
 
 	err = isolate.Recover(ctx, func() (err error) {
+		if err := fence.Check(ctx); err != nil {
+			return err
+		}
 		instance, err = provider.Create(callCtx, claim.DeepCopy())
 		return err
 	})

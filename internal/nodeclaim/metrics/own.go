@@ -104,7 +104,11 @@ func (o *own) BreakerOpen(pool string, open bool) {
 	o.breakerOpen.WithLabelValues(pool).Set(value)
 }
 
-// PoolGone deletes the breaker series of a deleted NodePool, which could otherwise show as open forever.
+// PoolGone deletes the series of a deleted NodePool.
 func (o *own) PoolGone(pool string) {
-	o.breakerOpen.DeleteLabelValues(pool)
+	for _, series := range []*prometheus.MetricVec{
+		o.stageDuration.MetricVec, o.launchErrors.MetricVec, o.breakerOpen.MetricVec, o.waiting.gauge.MetricVec, o.stuck.gauge.MetricVec,
+	} {
+		series.DeletePartialMatch(prometheus.Labels{karpentermetrics.NodePoolLabel: pool})
+	}
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-sh/slipway/internal/kube/fence"
 	"github.com/slipway-sh/slipway/internal/text"
 )
 
@@ -47,7 +48,7 @@ func NewHTTP(authorities []byte) (*http.Client, error) {
 		}
 	}
 	return &http.Client{
-		Transport: transport, Timeout: timeout,
+		Transport: fence.Transport(transport, func(req *http.Request) error { return fence.Check(req.Context()) }), Timeout: timeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}, nil
 }

@@ -26,7 +26,6 @@ type Report struct {
 	Message string
 	// ThisBoot is false if the report was written before the node's last reboot.
 	ThisBoot bool
-	Written  time.Time
 }
 
 // ConditionType returns the type of the gate's condition.
@@ -70,7 +69,7 @@ func Read(node *corev1.Node, g *v1alpha1.ReadinessGate) Report {
 	}
 	return Report{
 		Status: c.Status, Reason: c.Reason, Message: message,
-		ThisBoot: strings.TrimSuffix(boot, "]") == node.Status.NodeInfo.BootID, Written: c.LastHeartbeatTime.Time,
+		ThisBoot: strings.TrimSuffix(boot, "]") == node.Status.NodeInfo.BootID,
 	}
 }
 

@@ -42,6 +42,7 @@ type NodeMaintenanceSpec struct {
 	// Reason is free text that tells other people why the Node is cordoned.
 	//
 	// +optional
+	// +kubebuilder:validation:MaxLength=4096
 	Reason string `json:"reason,omitempty"`
 	// Deadline limits how long the drain may take. Without a deadline, the drain waits indefinitely, and never deletes
 	// a pod whose eviction is refused.
@@ -170,6 +171,10 @@ type NodeMaintenanceStatus struct {
 	//
 	// +optional
 	NodeUID string `json:"nodeUID,omitempty"`
+	// NodeChanges is a copy of the Node's annotation slipway.sh/maintenance. It says what to undo if that annotation is lost.
+	//
+	// +optional
+	NodeChanges string `json:"nodeChanges,omitempty"`
 	// DrainStartTime is when the Node was cordoned.
 	//
 	// +optional

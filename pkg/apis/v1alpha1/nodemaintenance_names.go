@@ -20,6 +20,9 @@ const (
 	// ConditionDrained is True while the Node is cordoned and drained. Otherwise it says what the request is waiting
 	// for.
 	ConditionDrained = "Drained"
+	// ConditionNodeExpires is True if a Karpenter that does not heed maintenance will delete the Node for its age. The message
+	// has the time. Otherwise the condition is absent.
+	ConditionNodeExpires = "NodeExpires"
 )
 
 // Reasons that say what a NodeMaintenance is waiting for.
@@ -32,6 +35,8 @@ const (
 	ReasonControlPlane = "ControlPlane"
 	// ReasonPreviousRequest means that an earlier request is still returning the Node to service.
 	ReasonPreviousRequest = "PreviousRequest"
+	// ReasonNodeLeaving means that an autoscaler is removing or rebooting the Node.
+	ReasonNodeLeaving = "NodeLeaving"
 	// ReasonLeaseTaken means that another holder has the Node's Lease.
 	ReasonLeaseTaken = "LeaseTaken"
 	// ReasonLeaseError means that the Lease cannot be read or written.

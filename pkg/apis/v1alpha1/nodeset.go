@@ -166,7 +166,7 @@ const (
 // RollingUpdate limits how many pods a rollout replaces at a time.
 type RollingUpdate struct {
 	// MaxUnavailable is the maximum number of pods that may be unavailable during a rollout: a number, or a percentage
-	// of the desired pods, rounded up. A pod that is draining counts as unavailable. Defaults to 25%.
+	// of the desired pods, rounded down but to no less than 1. A pod that is draining counts as unavailable. Defaults to 25%.
 	//
 	// +optional
 	// +kubebuilder:validation:XIntOrString

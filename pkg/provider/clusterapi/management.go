@@ -2,6 +2,7 @@ package clusterapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -14,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/slipway-sh/slipway/internal/kube/fence"
 )
 
 // requestTimeout bounds each request to the management cluster.
@@ -83,7 +86,7 @@ func clientFor(kubeconfig string) (client.Client, error) {
 
 func (m *management) do(ctx context.Context, request func(context.Context, client.Client) error) error {
 	c, err := m.connect()
-	if err != nil {
+	if err := cmp.Or(err, fence.Check(ctx)); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)

@@ -72,7 +72,7 @@ func (m monitor) sweep(ctx context.Context) error {
 		if c.machine.hasRecovered() && !c.cluster.isPaused() {
 			failures = errors.Join(failures, m.management.withdrawRemediation(ctx, c.machine))
 		}
-		failures = errors.Join(failures, m.recordIdentities(ctx, c), client.IgnoreNotFound(m.report(ctx, c.claim, c.machine)))
+		failures = errors.Join(failures, m.recordIdentities(ctx, c), m.exemptIfHeld(ctx, c), client.IgnoreNotFound(m.report(ctx, c.claim, c.machine)))
 	}
 	return errors.Join(failures, m.deleteFailed(ctx, all))
 }

@@ -11,8 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
-	"github.com/slipway-sh/slipway/internal/kube/storm"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/hold"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/metrics"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 )
 
 // deleteFailed deletes the launched NodeClaims whose Machine has failed. Create handles a failure during the launch.
@@ -29,7 +30,7 @@ func (m monitor) deleteFailed(ctx context.Context, all []claimedMachine) (failur
 	}
 
 	unhealthy := lo.Filter(inService, func(c claimedMachine, _ int) bool { return c.machine.needsRemediation() })
-	limit := storm.Limit(len(inService))
+	limit := nodestate.StormLimit(len(inService))
 	due := lo.Filter(unhealthy, func(c claimedMachine, _ int) bool { return c.mayBeDeleted() })
 	m.metrics.DeletionsWithheld("MachineUnhealthy", lo.Ternary(len(unhealthy) > limit, len(due), 0))
 	if len(unhealthy) > limit {
@@ -51,10 +52,13 @@ func (c claimedMachine) mayBeDeleted() bool {
 	return c.claim.DeletionTimestamp == nil && c.machine.DeletionTimestamp == nil && !c.cluster.isPaused()
 }
 
-// deleteClaim reads the Machine again, and deletes its NodeClaim if it has still failed.
+// deleteClaim reads the Machine again, and deletes its NodeClaim if it has still failed and is not under maintenance.
 func (m monitor) deleteClaim(ctx context.Context, c claimedMachine, hasFailed func(*machine) bool) error {
 	current, err := m.management.machine(ctx, c.machine.Name)
 	if current == nil || current.UID != c.machine.UID || !hasFailed(current) {
+		return err
+	}
+	if held, err := hold.IsHeld(ctx, m.kube, c.claim); held || err != nil {
 		return err
 	}
 	if err := m.kube.Delete(ctx, c.claim, client.Preconditions{UID: &c.claim.UID}); err != nil {

@@ -124,6 +124,25 @@ func TestOnlyACurrentVerdictOfAHealthCheckDeletesANode(t *testing.T) {
 	expect.Equal(t, "the recovered Machine keeps the request", strings.Contains(capi.Field(r.there.Get(t, "Machine", recovered.Name), "status.conditions"), "OwnerRemediated"), false)
 }
 
+func TestAMachineUnderMaintenanceIsRemediatedOnlyAfterwards(t *testing.T) {
+	r := newRig(t)
+	held, unhealthy := r.inService(), r.inService()
+	node := testenv.Node(held.Status.ProviderID)
+	node.Annotations = map[string]string{v1alpha1.MaintenanceAnnotation: "{}"}
+	cluster.Create(t, node)
+	r.patch("Machine", held.Name, condemned)
+	r.patch("Machine", unhealthy.Name, condemned)
+	r.register()
+	testenv.Await(t, "the other one is deleted", 1, func() int { return r.deleted(unhealthy) })
+	testenv.Await(t, "health checks skip it", true, func() bool {
+		return r.there.Get(t, "Machine", held.Name).GetAnnotations()["cluster.x-k8s.io/skip-remediation"] != ""
+	})
+	expect.Equal(t, "deleted while it is held", r.deleted(held), 0)
+
+	testenv.Edit(t, &cluster, node, func(n *corev1.Node) { n.Annotations = nil })
+	testenv.Await(t, "deleted afterwards", 1, func() int { return r.deleted(held) })
+}
+
 func TestAHealthCheckThatCondemnsManyMachinesDeletesNone(t *testing.T) {
 	r := newRig(t)
 	claims := lo.Times(5, func(int) *v1.NodeClaim { return r.inService() })

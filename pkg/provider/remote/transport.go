@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/slipway-sh/slipway/internal/kube/fence"
 	"github.com/slipway-sh/slipway/internal/provider/remoteapi"
 	"github.com/slipway-sh/slipway/internal/text"
 )
@@ -115,6 +116,9 @@ func refusedWith(err error, code remoteapi.Code) bool {
 func (t *transport) do(ctx context.Context, r request) ([]byte, error) {
 	if held := t.holds.replyTo(r); held != nil {
 		return nil, fmt.Errorf("%s: %w", r, held)
+	}
+	if err := fence.Check(ctx); err != nil {
+		return nil, fmt.Errorf("%s: %w", r, err)
 	}
 	req, err := t.build(ctx, r)
 	if err != nil {

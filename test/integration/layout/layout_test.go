@@ -16,7 +16,7 @@ const module = "github.com/slipway-sh/slipway/"
 
 // internalFolders is the order in designs/architecture.md. A folder may import only those after it.
 var internalFolders = []string{
-	"leader", "nodeclaim", "readiness", "maintenance", "nodeset", "integrity", "provider", "kube", "faultinject", "cli", "text",
+	"leader", "nodeclaim", "readiness", "maintenance", "nodeset", "integrity", "provider", "nodestate", "kube", "faultinject", "cli", "text",
 }
 
 // goList returns the lines that "go list" prints for the packages.
@@ -64,6 +64,7 @@ func TestWhatLinksKarpenter(t *testing.T) {
 		{name: "a daemon that embeds the agent does not", pkg: "pkg/agent"},
 		{name: "the scanner does not", pkg: "cmd/slipway-scanner"},
 		{name: "the general helpers do not", pkg: "internal/kube/..."},
+		{name: "the shared answers about nodes do not", pkg: "internal/nodestate"},
 		{name: "the controller does", pkg: "cmd/slipway-controller", want: true},
 	} {
 		t.Run(tc.name, func(t *testing.T) {

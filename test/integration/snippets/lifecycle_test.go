@@ -53,7 +53,7 @@ func bringUp(t *testing.T) (*v1.NodeClaim, *corev1.Node) {
 }
 
 func providerMain(ctx context.Context, op *operator.Operator, provider, undecorated cloudprovider.CloudProvider, cluster *state.Cluster) error {
-	stock := controllers.NewControllers(ctx, op.Manager, op.Clock, karpenter.SchedulerClient(op.GetClient()), op.EventRecorder,
+	stock := controllers.NewControllers(ctx, op.Manager, op.Clock, karpenter.WrapClient(op.GetClient()), op.EventRecorder,
 		provider, undecorated, cluster, op.InstanceTypeStore)
 
 	all, err := karpenter.SwapLifecycle(stock, op.Clock, op.GetClient(), provider, op.EventRecorder)

@@ -25,7 +25,28 @@ func (s safeguard) remove(root string) (string, error) {
 	return strings.Replace(string(source), s.with, s.without, 1), nil
 }
 
-func safeguards() []safeguard {
+// safeguards returns the safeguards by the name of the property test that must catch their removal.
+func safeguards() map[string][]safeguard {
+	return map[string][]safeguard{
+		"TestSimulatedSchedulesBreakNoGuarantee":     ofTheLifecycle(),
+		"TestFeaturesOnTheSameNodesBreakNoGuarantee": betweenFeatures(),
+	}
+}
+
+func betweenFeatures() []safeguard {
+	const changes = "pkg/maintenance/changes.go"
+	return []safeguard{
+		{"a deadline's wait for maintenance", "pkg/lifecycle/stuck.go", "case held:", "case held && false:"},
+		{"the wait of Karpenter's controllers for maintenance", "pkg/karpenter/held.go", "case held:", "case held && false:"},
+		{"the request's copy of the Node's record", changes, "if copied.UID != request.UID {", "if true {"},
+		{"dropping that copy once the Node is given back", changes, "if copied.isAppliedTo(node) {", "if true {"},
+		{"giving back a Node that has no request", "pkg/maintenance/stray.go", "node, record.undo)", "node, func(*corev1.Node) {})"},
+		{"the end of a leader's trust in its lease", "internal/kube/fence/fence.go", "return ErrNotLeading", "return nil"},
+		{"timing another holder's lease ourselves", "internal/maintenance/lease/lease.go", "l.Memory.seen.Since(l.Key(node), last, now)", "time.UnixMicro(last.at)"},
+	}
+}
+
+func ofTheLifecycle() []safeguard {
 	const (
 		launch       = "pkg/lifecycle/launch.go"
 		finalization = "pkg/lifecycle/finalization.go"

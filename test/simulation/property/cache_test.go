@@ -27,8 +27,8 @@ type history[T client.Object] struct {
 	changed []string
 }
 
-func follow[T client.Object](w *world, kind client.ObjectList) *history[T] {
-	return &history[T]{source: lo.Must(w.store.Watch(w.ctx, kind)), states: []map[string]T{{}}}
+func follow[T client.Object](ctx context.Context, store client.WithWatch, kind client.ObjectList) *history[T] {
+	return &history[T]{source: lo.Must(store.Watch(ctx, kind)), states: []map[string]T{{}}}
 }
 
 func (h *history[T]) now() map[string]T {

@@ -71,7 +71,7 @@ func newWorld(t *rapid.T) *world {
 		w.drawMood(place)
 	}
 	w.store = faultinject.NewMemoryCluster(w.clock)
-	w.claimLog, w.nodeLog = follow[*v1.NodeClaim](w, &v1.NodeClaimList{}), follow[*corev1.Node](w, &corev1.NodeList{})
+	w.claimLog, w.nodeLog = follow[*v1.NodeClaim](w.ctx, w.store, &v1.NodeClaimList{}), follow[*corev1.Node](w.ctx, w.store, &corev1.NodeList{})
 
 	hurried := drawEvenly(t, "deadlines are short", false, false, true)
 	w.timeouts = lifecycle.Timeouts{Launch: 48 * time.Hour, Registration: 48 * time.Hour}

@@ -7,6 +7,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -54,6 +55,8 @@ func (f *Facts) arrivalDeadline() (_ *Deadline, spared []string) {
 	}
 	start := func(awaited string) time.Time { return deadline.Start(f.Claim, awaited) }
 	switch stage, missing := f.arriving(), f.condition(v1alpha1.ConditionNodeMissing); {
+	case ours && stage != "" && f.Node != nil && nodestate.Held(f.Node):
+		return nil, []string{"No deadline runs while it is under maintenance."}
 	case stage == Launching:
 		return after(start(v1.ConditionTypeLaunched), l.Launch), nil
 	case stage == Registering && ours:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/kube/taint"
 	"github.com/slipway-sh/slipway/internal/maintenance/lease"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -108,7 +109,7 @@ const leaseAction = "Let the holder finish its work on the node. Maintenance wai
 func (f *Facts) leases() (found []Blocker) {
 	awaited := lo.FromPtr(f.Controller).NodeLease(f.Node.Name)
 	for _, l := range f.Leases {
-		if holder := lease.Holder(l.Spec, f.Now); holder != "" {
+		if holder := lease.ApparentHolder(l.Spec, f.Now); holder != "" {
 			lapse := l.Spec.RenewTime.Add(time.Duration(lo.FromPtr(l.Spec.LeaseDurationSeconds)) * time.Second)
 			found = append(found, Blocker{
 				Kind: "Lease", Subject: holder, Message: fmt.Sprintf("%s holds lease %s/%s", holder, l.Namespace, l.Name), Owner: holder,
@@ -134,9 +135,9 @@ func (f *Facts) cordon() []Blocker {
 	if manager := managerOf(f.Node.ObjectMeta, "f:spec", "f:unschedulable"); manager != "" {
 		b.Owner += ", with " + manager
 	}
-	if metav1.HasAnnotation(f.Node.ObjectMeta, v1alpha1.MaintenanceAnnotation) {
+	if nodestate.Held(f.Node) {
 		b.Message, b.Owner = "it is cordoned for a maintenance whose request was not found", "slipway-controller"
-		b.Action, b.Command = "If the request was removed by force, start another and end it:", "kubectl slipway maintenance start --wait "+f.Node.Name
+		b.Action, b.Command = "The controller gives such a node back, or says why it cannot:", "kubectl describe node "+f.Node.Name
 	}
 	return []Blocker{b}
 }

@@ -17,6 +17,7 @@ import (
 	podutils "sigs.k8s.io/karpenter/pkg/utils/pod"
 
 	"github.com/slipway-sh/slipway/internal/maintenance/drain"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -27,7 +28,7 @@ func (f *Facts) clock() *clocktesting.FakeClock {
 
 // movable returns the pods that kubectl drain or a maintenance would evict.
 func (f *Facts) movable() []*corev1.Pod {
-	return lo.Filter(f.Pods, func(pod *corev1.Pod, _ int) bool { return drain.MustLeave(pod) })
+	return lo.Filter(f.Pods, func(pod *corev1.Pod, _ int) bool { return nodestate.IsWorkload(pod) })
 }
 
 // heldPods returns a blocker for each of the pods that cannot be evicted, or is stuck terminating.

@@ -71,7 +71,7 @@ func (r *Reader) controller(ctx context.Context) *leader.Settings {
 	for _, l := range leases {
 		// Allow an extra minute. The Lease lasts only seconds, and the local clock may be off by more than that.
 		l.Spec.LeaseDurationSeconds = new(lo.FromPtr(l.Spec.LeaseDurationSeconds) + 60)
-		if settings, said := leader.Read(l.Labels); said && lease.Holder(l.Spec, r.Now) != "" {
+		if settings, said := leader.Read(l.Labels); said && lease.ApparentHolder(l.Spec, r.Now) != "" {
 			return &settings
 		}
 	}

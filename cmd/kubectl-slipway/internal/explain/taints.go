@@ -15,6 +15,7 @@ import (
 
 	"github.com/slipway-sh/slipway/cmd/kubectl-slipway/internal/knowntaint"
 	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/internal/readiness/gate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
@@ -24,7 +25,7 @@ import (
 func (f *Facts) taintBlocker(kind, message string, t corev1.Taint) Blocker {
 	b := Blocker{Kind: kind, Subject: t.Key, Message: message, Since: lo.FromPtr(t.TimeAdded)}
 	known, isKnown := knowntaint.Lookup(t.Key)
-	if added, err := strconv.ParseInt(t.Value, 10, 64); err == nil && t.Key == "ToBeDeletedByClusterAutoscaler" {
+	if added, err := strconv.ParseInt(t.Value, 10, 64); err == nil && t.Key == nodestate.AutoscalerDeletingTaintKey {
 		b.Since = metav1.Unix(added, 0)
 	}
 	// The kubelet sets no timeAdded on the taints that it registers the Node with, so use the Node's creation time.

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
 	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -59,7 +60,9 @@ func Lookup(key string) (known Known, _ bool) {
 		known = Known{Owner: "the CNI plugin, or the cloud's route controller", Passing: true, Advice: "See the node's NetworkUnavailable condition."}
 	case corev1.TaintNodeOutOfService, "node.cloudprovider.kubernetes.io/shutdown":
 		known = Known{Owner: "whoever found the machine off", Passing: true, Advice: "Bring the machine back, or delete the node."}
-	case "ToBeDeletedByClusterAutoscaler":
+	case nodestate.KarpenterRebootingTaintKey:
+		known = Known{Owner: "Karpenter's node repair", Passing: true, Advice: "It is rebooting the machine, and removes the taint when the node is back."}
+	case nodestate.AutoscalerDeletingTaintKey:
 		known = Known{Owner: "Cluster Autoscaler", Passing: true, Advice: "It is removing the node. Its log says what that waits for."}
 	case v1alpha1.DrainTaintKey, "medik8s.io/drain":
 		known = Known{Owner: "a NodeMaintenance", Passing: true, Advice: "End that maintenance when the work is done."}

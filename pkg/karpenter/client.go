@@ -30,16 +30,19 @@ const (
 	leavingTTL = placeholderDelay / 2
 )
 
-// SchedulerClient returns the client to pass to Karpenter's controllers.NewControllers, before [SwapLifecycle].
+// WrapClient returns the client to pass to Karpenter's controllers.NewControllers, before [SwapLifecycle].
 //
-// With it, the placeholder of a NodeClaim that is not launched is closed to pods that another NodePool would serve, and to
-// the pods of nodes that could be consolidated. Without it such a pod can take the placeholder, and wait for its launch.
-// The client adds a toleration to the pods that the scheduler lists, in memory. It changes nothing else.
-func SchedulerClient(kube client.Client) client.Client {
-	return &schedulerClient{Client: kube, reserved: map[string]reservation{}}
+// It has three effects:
+//
+//   - The placeholder of a NodeClaim that is not launched is closed to pods that another NodePool would serve, and to the
+//     pods of nodes that could be consolidated. For that it adds a toleration to the pods that the scheduler lists, in memory.
+//   - A NodePool's disruption budgets count the nodes that are under maintenance.
+//   - No controller deletes the NodeClaim of such a node, not even to scale down a static NodePool.
+func WrapClient(kube client.Client) client.Client {
+	return &wrappedClient{Client: kube, reserved: map[string]reservation{}}
 }
 
-type schedulerClient struct {
+type wrappedClient struct {
 	client.Client
 	// cluster is set by SwapLifecycle.
 	cluster *state.Cluster
@@ -58,7 +61,7 @@ type reservation struct {
 
 // reserve taints a placeholder, which must not be in the cluster state yet. The scheduler does not list the virtual pods of
 // a CapacityBuffer, so they could not tolerate the taint.
-func (c *schedulerClient) reserve(ctx context.Context, claim *v1.NodeClaim) {
+func (c *wrappedClient) reserve(ctx context.Context, claim *v1.NodeClaim) {
 	if gates := options.FromContext(ctx).FeatureGates; gates.CapacityBuffer || claim.Labels[v1.NodePoolLabelKey] == "" {
 		return
 	}
@@ -67,7 +70,7 @@ func (c *schedulerClient) reserve(ctx context.Context, claim *v1.NodeClaim) {
 	c.reserved[claim.Name] = reservation{placeholder.Reserve(claim), time.Now()}
 }
 
-func (c *schedulerClient) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+func (c *wrappedClient) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
 	err := c.Client.List(ctx, list, opts...)
 	pods, listsPods := list.(*corev1.PodList)
 	schedulers := []string{new(provisioning.Provisioner).Name(), new(disruption.Controller).Name()}
@@ -91,7 +94,7 @@ func (c *schedulerClient) List(ctx context.Context, list client.ObjectList, opts
 
 // seekingNodes returns the pods that have no node or are on one that is being deleted, and the current reservations. It
 // returns no pods if there is no reservation.
-func (c *schedulerClient) seekingNodes(pods *corev1.PodList) ([]*corev1.Pod, map[string]placeholder.Reservation) {
+func (c *wrappedClient) seekingNodes(pods *corev1.PodList) ([]*corev1.Pod, map[string]placeholder.Reservation) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.reserved) == 0 {

@@ -1,0 +1,59 @@
+package maintenance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/nodestate"
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
+)
+
+// unreadableInterval is how often a Node whose record cannot be read is reported again.
+const unreadableInterval = 10 * time.Minute
+
+// ReconcileNode gives back a Node that is under maintenance although no NodeMaintenance holds it, for example because the
+// request was removed by force. If the Node's record of what was changed cannot be read, it reports the Node instead.
+// SetupWithManager calls it when it is needed.
+func (r *NodeMaintenanceReconciler) ReconcileNode(ctx context.Context, name string) (reconcile.Result, error) {
+	// The Node is read first. A request that has changed it was admitted before that, and so is in the list.
+	node := &corev1.Node{}
+	if err := r.live().Get(ctx, client.ObjectKey{Name: name}, node); err != nil || !nodestate.Held(node) || !node.DeletionTimestamp.IsZero() {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	var requests v1alpha1.NodeMaintenanceList
+	if err := r.live().List(ctx, &requests); err != nil {
+		return reconcile.Result{}, fmt.Errorf("looking for the request that holds node %s: %w", name, err)
+	}
+	if slices.ContainsFunc(lo.ToSlicePtr(requests.Items), func(request *v1alpha1.NodeMaintenance) bool {
+		return holds(request) && request.Status.NodeUID == string(node.UID)
+	}) {
+		return reconcile.Result{}, nil
+	}
+
+	record := changesOn(node)
+	if record.UID == "" && (node.Spec.Unschedulable || taint.Has(node, taint.WithKey(v1alpha1.DrainTaintKey))) {
+		r.event(node, corev1.EventTypeWarning, "MaintenanceRecordLost", fmt.Sprintf(
+			"No nodemaintenance holds node %s, and its annotation %s cannot be read, so it is unknown what to undo. %s",
+			name, v1alpha1.MaintenanceAnnotation, undoByHand))
+		return reconcile.Result{RequeueAfter: unreadableInterval}, nil
+	}
+	// The Lease goes first, because nothing would lead back here once the Node has no record.
+	if err := r.locker().Release(ctx, name); err != nil {
+		return reconcile.Result{}, err
+	}
+	if err := (taint.Editor{Writer: r.Client, Ledger: &r.ledger}).EditOnce(ctx, node, record.undo); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	r.event(node, corev1.EventTypeNormal, "UncordonNode", fmt.Sprintf("Node %s is given back, since no nodemaintenance holds it any more", name))
+	return reconcile.Result{}, nil
+}
+
+const undoByHand = "When the work is done, uncordon it, remove the taint " + v1alpha1.DrainTaintKey + " and that annotation, and check its opt-outs such as " + karpenterOptOut
