@@ -16,7 +16,9 @@ import (
 
 // hold marks the Node as maintenance does, until release is called.
 func (r *rig) hold(node *corev1.Node) (release func()) {
-	testenv.Edit(r.t, &cluster, node, func(n *corev1.Node) { metav1.SetMetaDataAnnotation(&n.ObjectMeta, v1alpha1.MaintenanceAnnotation, "{}") })
+	testenv.Edit(r.t, &cluster, node, func(n *corev1.Node) {
+		metav1.SetMetaDataAnnotation(&n.ObjectMeta, v1alpha1.MaintenanceAnnotation, "{}")
+	})
 	return func() {
 		testenv.Edit(r.t, &cluster, node, func(n *corev1.Node) { delete(n.Annotations, v1alpha1.MaintenanceAnnotation) })
 	}

@@ -40,7 +40,7 @@ func TestAPoolsBudgetCountsNodesUnderMaintenance(t *testing.T) {
 	testenv.Edit(t, r.Env, pool, func(p *v1.NodePool) {
 		p.Spec.Disruption.Budgets, p.Spec.Template.Labels = []v1.Budget{{Nodes: "1"}}, map[string]string{"example.com/drifted": "true"}
 	})
-	r.awaitMetrics(`karpenter_nodepools_allowed_disruptions{nodepool="default",reason="Drifted"} 0`)
+	r.awaitMetrics(`karpenter_nodepools_nodes_consuming_budgets{nodepool="default",reason="Drifted"} 1`)
 	expect.Equal(t, "claims, with no replacement", len(r.claims()), 2)
 	expect.Equal(t, "taints of the other node", len(testenv.Current(t, r.Env, nodeOf(claims[1])).Spec.Taints), 0)
 

@@ -28,8 +28,8 @@ func (s safeguard) remove(root string) (string, error) {
 // safeguards returns the safeguards by the name of the property test that must catch their removal.
 func safeguards() map[string][]safeguard {
 	return map[string][]safeguard{
-		"TestSimulatedSchedulesBreakNoGuarantee":     ofTheLifecycle(),
-		"TestFeaturesOnTheSameNodesBreakNoGuarantee": betweenFeatures(),
+		"TestSimulatedSchedulesBreakNoGuarantee":              ofTheLifecycle(),
+		"TestSimulatedFeaturesOnTheSameNodesBreakNoGuarantee": betweenFeatures(),
 	}
 }
 

@@ -31,7 +31,7 @@ const (
 	stuckNode, expiringNode = "node-0", "node-1"
 )
 
-func TestFeaturesOnTheSameNodesBreakNoGuarantee(t *testing.T) {
+func TestSimulatedFeaturesOnTheSameNodesBreakNoGuarantee(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		f := newFleet(t)
 		defer f.close()
