@@ -54,7 +54,32 @@ func TestNoDeadlineRunsOnANodeUnderMaintenance(t *testing.T) {
 			expect.Equal(t, "deleted while it is held", r.deleting(claim), false)
 
 			release()
+			r.reconcile(claim)
 			r.expectDeletionAfter(claim, tc.timeout)
 		})
 	}
+}
+
+func TestAMaintenanceThatEndsBeforeTheDeadlineStartsItAgain(t *testing.T) {
+	r := newRig(t, halfHour)
+	claim, node := r.register(testenv.Claim(cni))
+	release := r.hold(node)
+	r.reconcile(claim)
+	r.clock.Step(29 * time.Minute)
+	release()
+	r.reconcile(claim)
+	r.expectDeletionAfter(claim, 30*time.Minute)
+}
+
+func TestARequestForAnEarlierNodeOfTheSameNameHoldsNoMachine(t *testing.T) {
+	r := newRig(t)
+	request := testenv.Maintenance(testenv.Name("worker"))
+	cluster.Create(t, request)
+	testenv.EditStatus(t, &cluster, request, func(m *v1alpha1.NodeMaintenance) { m.Status.DrainStartTime = metav1.Now() })
+	testenv.Await(t, "a second has passed", true, func() bool { return time.Since(request.CreationTimestamp.Time) > time.Second })
+	claim := r.bereaved()
+	testenv.EditStatus(t, &cluster, claim, func(c *v1.NodeClaim) { c.Status.NodeName = request.Spec.NodeName })
+	r.clock.Step(time.Hour)
+	r.reconcile(claim)
+	expect.Equal(t, "deleted", r.deleting(claim), true)
 }

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +20,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/nodeclaim/hold"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/metrics"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 )
 
 // sparedRecheckInterval is how often a NodeClaim that is past its deadline, and is being kept, is looked at again.
@@ -37,13 +39,13 @@ type stuckNodes struct {
 	breaker      breaker.Breaker
 	fleetLimit   breaker.FleetLimit
 	watchdogMode bool
-	// lastHeld maps the UID of a NodeClaim to when it was last found to be held.
-	lastHeld *lru.Cache
+	// holdEnds maps the UID of a NodeClaim that was held to when the hold was seen to have ended. Until then that is zero.
+	holdEnds *lru.Cache
 }
 
 func newStuckNodes(c *Controller) *stuckNodes {
 	return &stuckNodes{
-		clock: c.clock, kube: c.kube, recorder: c.recorder, metrics: c.metrics, watchdogMode: c.watchdogMode, lastHeld: lru.New(maxHeld),
+		clock: c.clock, kube: c.kube, recorder: c.recorder, metrics: c.metrics, watchdogMode: c.watchdogMode, holdEnds: lru.New(maxHeld),
 		breaker:    breaker.Breaker{Clock: c.clock, Client: c.kube, Ledger: c.ledger, Recorder: c.recorder, Metrics: c.metrics, Provider: c.provider},
 		fleetLimit: breaker.FleetLimit{Reader: c.kube},
 	}
@@ -91,18 +93,25 @@ func (s *stuckNodes) reviewBreaker(ctx context.Context, run *reconciliation) err
 // enforceInitializationDeadline replaces a registered NodeClaim that has not been initialized within the timeout.
 func (s *stuckNodes) enforceInitializationDeadline(ctx context.Context, run *reconciliation, timeout time.Duration) error {
 	registered := deadline.Start(run.claim, v1.ConditionTypeInitialized)
-	if deadline.EverInitialized(run.claim) || !run.isPast(registered, timeout) {
+	if deadline.EverInitialized(run.claim) || timeout == 0 {
 		return nil
 	}
-	run.requeueAfter(sparedRecheckInterval)
-	if waits, err := s.waitsForMaintenance(ctx, run, timeout); waits || err != nil {
-		return err
-	}
+	past := run.isPast(registered, timeout)
 	nodes, err := run.findNodes(ctx)
 	if err != nil {
 		return err
 	}
+	if len(nodes) > 0 {
+		s.noteHold(run, slices.ContainsFunc(nodes, nodestate.Held))
+	}
+	if !past {
+		return nil
+	}
+	run.requeueAfter(sparedRecheckInterval)
 	if inUse, err := s.anyInUse(ctx, nodes); inUse || err != nil {
+		return err
+	}
+	if waits, err := s.waitsForMaintenance(ctx, run, timeout); waits || err != nil {
 		return err
 	}
 	blocked := run.conditions().Get(v1.ConditionTypeInitialized)
@@ -130,13 +139,28 @@ func (s *stuckNodes) waitsForMaintenance(ctx context.Context, run *reconciliatio
 	case err != nil:
 		return false, err
 	case held:
-		s.lastHeld.Add(run.claim.UID, s.clock.Now())
+		s.noteHold(run, true)
 		run.requeueAfter(min(sparedRecheckInterval, timeout))
 		return true, nil
 	}
-	entry, _ := s.lastHeld.Get(run.claim.UID)
-	lastHeld, wasHeld := entry.(time.Time)
-	return wasHeld && !run.isPast(lastHeld, timeout), nil
+	ended := s.noteHold(run, false)
+	return !ended.IsZero() && !run.isPast(ended, timeout), nil
+}
+
+// noteHold returns when the NodeClaim's last hold ended, or zero if none has.
+func (s *stuckNodes) noteHold(run *reconciliation, held bool) time.Time {
+	entry, _ := s.holdEnds.Get(run.claim.UID)
+	ended, wasHeld := entry.(time.Time)
+	switch {
+	case held:
+		ended = time.Time{}
+	case wasHeld && ended.IsZero():
+		ended = s.clock.Now()
+	default:
+		return ended
+	}
+	s.holdEnds.Add(run.claim.UID, ended)
+	return ended
 }
 
 func (s *stuckNodes) anyInUse(ctx context.Context, nodes []*corev1.Node) (bool, error) {

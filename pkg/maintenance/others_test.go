@@ -65,6 +65,11 @@ func TestANodeWhoseRequestWasRemovedByForceIsGivenBack(t *testing.T) {
 	expect.NoError(t, err)
 	expect.Equal(t, "cordoned while the request exists", r.now().Spec.Unschedulable, true)
 
+	testenv.Edit(t, &cluster, r.request, func(m *v1alpha1.NodeMaintenance) { m.Finalizers = nil })
+	_, err = r.ReconcileNode(t.Context(), r.node.Name)
+	expect.NoError(t, err)
+	expect.Equal(t, "cordoned while the request has no finalizer", r.now().Spec.Unschedulable, true)
+
 	cluster.ForceDelete(t, r.request)
 	run(t, &maintenance.NodeMaintenanceReconciler{})
 	testenv.Await(t, "cordoned", false, func() bool { return r.now().Spec.Unschedulable })
@@ -72,11 +77,24 @@ func TestANodeWhoseRequestWasRemovedByForceIsGivenBack(t *testing.T) {
 	expect.NoError(t, cluster.Gone(t, r.lease()))
 }
 
+func TestAStrayRecordLiftsNoLaterCordon(t *testing.T) {
+	r := newRig(t)
+	r.expect(succeeded, drained)
+	cluster.ForceDelete(t, r.request)
+	// Someone gave the Node back by hand, and someone else has cordoned it since.
+	testenv.Edit(t, &cluster, r.node, func(n *corev1.Node) { n.Spec.Taints = nil })
+	_, err := r.ReconcileNode(t.Context(), r.node.Name)
+	expect.NoError(t, err)
+	expect.Equal(t, "the node", stateOf(r.now()), state{Spec: corev1.NodeSpec{Unschedulable: true}})
+}
+
 func TestANodeWithNeitherRequestNorReadableRecordIsReported(t *testing.T) {
 	r := newRig(t)
 	r.expect(succeeded, drained)
 	cluster.ForceDelete(t, r.request)
 	r.setRecord("{")
+	// Only the opt-outs are left.
+	testenv.Edit(t, &cluster, r.node, func(n *corev1.Node) { n.Spec = corev1.NodeSpec{} })
 	before := r.now()
 	_, err := r.ReconcileNode(t.Context(), r.node.Name)
 	expect.NoError(t, err)

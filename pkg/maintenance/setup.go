@@ -99,7 +99,7 @@ func (w *waker) onRequest(_ context.Context, q workQueue, was, now *v1alpha1.Nod
 	if edited || over(was) != over(now) {
 		q.Add(keyOf(cmp.Or(now, was)))
 	}
-	if was != nil && holds(was) && (now == nil || was.UID != now.UID || !holds(now)) {
+	if was != nil && (now == nil || was.UID != now.UID || holds(was) && !holds(now) || over(was) != over(now)) {
 		q.Add(keyOfNode(nodeName(was)))
 	}
 	if was != nil && (edited || holds(was) && !holds(now) || over(was) != over(now)) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -32,18 +33,24 @@ func (r *NodeMaintenanceReconciler) ReconcileNode(ctx context.Context, name stri
 	if err := r.live().List(ctx, &requests); err != nil {
 		return reconcile.Result{}, fmt.Errorf("looking for the request that holds node %s: %w", name, err)
 	}
+	record := changesOn(node)
 	if slices.ContainsFunc(lo.ToSlicePtr(requests.Items), func(request *v1alpha1.NodeMaintenance) bool {
-		return holds(request) && request.Status.NodeUID == string(node.UID)
+		// A request that has only lost its finalizer, as in a "kubectl replace", is admitted again.
+		return holds(request) && request.Status.NodeUID == string(node.UID) || request.UID == record.UID && !over(request)
 	}) {
 		return reconcile.Result{}, nil
 	}
 
-	record := changesOn(node)
-	if record.UID == "" && (node.Spec.Unschedulable || taint.Has(node, taint.WithKey(v1alpha1.DrainTaintKey))) {
+	drainTainted := taint.Has(node, taint.WithKey(v1alpha1.DrainTaintKey))
+	if record.UID == "" && (node.Spec.Unschedulable || drainTainted || metav1.HasAnnotation(node.ObjectMeta, repairOptOut)) {
 		r.event(node, corev1.EventTypeWarning, "MaintenanceRecordLost", fmt.Sprintf(
 			"No nodemaintenance holds node %s, and its annotation %s cannot be read, so it is unknown what to undo. %s",
 			name, v1alpha1.MaintenanceAnnotation, undoByHand))
 		return reconcile.Result{RequeueAfter: unreadableInterval}, nil
+	}
+	if !drainTainted {
+		// Someone has ended the maintenance by hand, so any cordon is theirs.
+		record.Cordon, record.Taints = false, nil
 	}
 	// The Lease goes first, because nothing would lead back here once the Node has no record.
 	if err := r.locker().Release(ctx, name); err != nil {
@@ -56,4 +63,5 @@ func (r *NodeMaintenanceReconciler) ReconcileNode(ctx context.Context, name stri
 	return reconcile.Result{}, nil
 }
 
-const undoByHand = "When the work is done, uncordon it, remove the taint " + v1alpha1.DrainTaintKey + " and that annotation, and check its opt-outs such as " + karpenterOptOut
+const undoByHand = "When the work is done, uncordon it, remove the taint " + v1alpha1.DrainTaintKey + " and that annotation, and check its opt-outs: " +
+	karpenterOptOut + ", " + repairOptOut + ", " + autoscalerOptOut + " and " + remediationOptOut

@@ -41,6 +41,15 @@ func decodeWithoutSpec(stored *unstructured.Unstructured) (*v1alpha1.NodeSet, er
 	return decodeSet(&unstructured.Unstructured{Object: lo.OmitByKeys(stored.Object, []string{"spec"})})
 }
 
+// decodeWithoutTemplates is for the handlers of events, which run often and need only the small fields.
+func decodeWithoutTemplates(stored *unstructured.Unstructured) (*v1alpha1.NodeSet, error) {
+	spec, _ := stored.Object["spec"].(map[string]any)
+	small := &unstructured.Unstructured{Object: map[string]any{"spec": lo.OmitByKeys(spec, []string{"template", "volumeClaimTemplates"})}}
+	small.SetNamespace(stored.GetNamespace())
+	small.SetName(stored.GetName())
+	return decodeSet(small)
+}
+
 // decodeSet goes through JSON, whose errors name the field.
 func decodeSet(stored *unstructured.Unstructured) (*v1alpha1.NodeSet, error) {
 	set := &v1alpha1.NodeSet{}

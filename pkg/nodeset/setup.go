@@ -146,7 +146,7 @@ func (w waker) wake(ctx context.Context, q workQueue, namespace string, concerne
 		log.FromContext(ctx).Error(err, "listing nodesets")
 	}
 	for _, stored := range lo.ToSlicePtr(sets.Items) {
-		if set, err := decodeSet(stored); err == nil && concerned(set) {
+		if set, err := decodeWithoutTemplates(stored); err == nil && concerned(set) {
 			q.AddAfter(keyOf(set), gather)
 		}
 	}

@@ -22,8 +22,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// IsHeld reports whether the NodeClaim's Node is held. A Node that was deleted during its maintenance stays held until the
-// NodeMaintenance is deleted, because the machine may only be switched off.
+// IsHeld reports whether the NodeClaim's Node is held. A Node that was deleted during its maintenance stays held until it
+// registers again or the NodeMaintenance is deleted, because the machine may only be switched off.
 func IsHeld(ctx context.Context, kube client.Reader, claim *v1.NodeClaim) (bool, error) {
 	nodes, err := index.Nodes(ctx, kube, claim.Status.ProviderID)
 	if err != nil {
@@ -40,7 +40,7 @@ func IsHeld(ctx context.Context, kube client.Reader, claim *v1.NodeClaim) (bool,
 	if registered || claim.Status.NodeName == "" {
 		return false, nil
 	}
-	return isHeldWithoutNode(ctx, kube, claim.Status.NodeName)
+	return isHeldWithoutNode(ctx, kube, claim)
 }
 
 // readNode returns an empty Node if there is none.
@@ -54,7 +54,8 @@ func readNode(ctx context.Context, kube client.Reader, name string) (*corev1.Nod
 }
 
 // isHeldWithoutNode is false in a cluster that has no NodeMaintenances, and for a program that may not read them.
-func isHeldWithoutNode(ctx context.Context, kube client.Reader, nodeName string) (bool, error) {
+func isHeldWithoutNode(ctx context.Context, kube client.Reader, claim *v1.NodeClaim) (bool, error) {
+	nodeName := claim.Status.NodeName
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(schema.GroupVersionKind{Group: v1alpha1.Group, Version: v1alpha1.Version, Kind: "NodeMaintenanceList"})
 	switch err := kube.List(ctx, list); {
@@ -65,7 +66,8 @@ func isHeldWithoutNode(ctx context.Context, kube client.Reader, nodeName string)
 	}
 	return slices.ContainsFunc(list.Items, func(object unstructured.Unstructured) bool {
 		var request v1alpha1.NodeMaintenance
-		return runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &request) == nil &&
-			request.Spec.NodeName == nodeName && nodestate.HoldsMachine(&request)
+		// A request that is older than the NodeClaim was for an earlier Node of the same name.
+		return runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &request) == nil && request.Spec.NodeName == nodeName &&
+			!request.CreationTimestamp.Before(&claim.CreationTimestamp) && nodestate.HoldsMachine(&request)
 	}), nil
 }

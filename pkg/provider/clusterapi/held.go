@@ -7,6 +7,7 @@ import (
 	"github.com/samber/lo"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/slipway-sh/slipway/internal/nodeclaim/hold"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
 	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
@@ -25,6 +26,10 @@ func (m monitor) exemptIfHeld(ctx context.Context, c claimedMachine) error {
 	case held && !exempt:
 		err = m.management.annotate(ctx, c.machine, map[string]string{skipRemediationAnnotation: ours})
 	case !held && value == ours:
+		// The hold outlasts a Node that is deleted while its machine is off.
+		if held, err := hold.IsHeld(ctx, m.kube, c.claim); held || err != nil {
+			return err
+		}
 		edited := *c.machine
 		edited.Annotations = lo.OmitByKeys(c.machine.Annotations, []string{skipRemediationAnnotation})
 		err = m.management.do(ctx, func(ctx context.Context, kube client.Client) error {

@@ -36,7 +36,7 @@ func safeguards() map[string][]safeguard {
 func betweenFeatures() []safeguard {
 	const changes = "pkg/maintenance/changes.go"
 	return []safeguard{
-		{"a deadline's wait for maintenance", "pkg/lifecycle/stuck.go", "case held:", "case held && false:"},
+		{"a deadline's wait for maintenance", "pkg/lifecycle/stuck.go", "timeout); waits || err != nil {", "timeout); waits && err != nil {"},
 		{"the wait of Karpenter's controllers for maintenance", "pkg/karpenter/held.go", "case held:", "case held && false:"},
 		{"the request's copy of the Node's record", changes, "if copied.UID != request.UID {", "if true {"},
 		{"dropping that copy once the Node is given back", changes, "if copied.isAppliedTo(node) {", "if true {"},
