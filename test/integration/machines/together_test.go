@@ -54,7 +54,8 @@ func TestAPoolsSeriesComeAndGoWithIt(t *testing.T) {
 	pool := r.pool("passing")
 	r.awaitMetrics(`slipway_nodepools_breaker_open{nodepool="passing"} 0`)
 	series := func() int {
-		reply := lo.Must(http.DefaultClient.Do(lo.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+r.metrics+"/metrics", nil))))
+		reply, err := http.DefaultClient.Do(lo.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+r.metrics+"/metrics", nil)))
+		expect.NoError(t, err)
 		defer reply.Body.Close()
 		return lo.CountBy(strings.Split(string(lo.Must(io.ReadAll(reply.Body))), "\n"), func(line string) bool {
 			return strings.HasPrefix(line, "slipway_") && strings.Contains(line, `nodepool="passing"`)
