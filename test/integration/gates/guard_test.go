@@ -56,14 +56,14 @@ func TestTheReportOfADeadAgentExpires(t *testing.T) {
 	d := newDaemon(t, cniKey, continuous)
 	m := openMachine(t, d)
 	history := m.history(t)
-	runGuard(t, readiness.Guard{})
+	runGuard(t, readiness.Guard{Grace: 3 * time.Second})
 	d.awaitCounts(t, 1, 0, 0)
 
-	// No event comes when the default grace ends.
-	since := time.Now().Add(-28 * time.Second).Truncate(time.Second)
-	setReady(t, m.pod, corev1.ConditionFalse, since)
+	// No event comes when the grace ends. That the kubelet's clock is an hour behind does not shorten it.
+	since := time.Now().Truncate(time.Second)
+	setReady(t, m.pod, corev1.ConditionFalse, since.Add(-time.Hour))
 	cluster.AwaitTaints(t, m.Name, cniKey)
-	expect.Equal(t, "the grace had ended", m.now(t).Spec.Taints[0].TimeAdded.Sub(since) >= 30*time.Second, true)
+	expect.Equal(t, "the grace had ended", m.now(t).Spec.Taints[0].TimeAdded.Sub(since) >= 3*time.Second, true)
 	cluster.AwaitGate(t, m.Name, d.Name, v1alpha1.ReasonAgentGone, "no longer Ready")
 
 	// An agent that works in an unready pod would only be overruled again. Another gate shows that it works.
@@ -118,7 +118,7 @@ func TestABadAgentOnEveryNodeTaintsNoMoreThanTheLimit(t *testing.T) {
 	tainted := func() []machine {
 		return lo.Filter(all, func(m machine, _ int) bool { return len(m.now(t).Spec.Taints) > 0 })
 	}
-	first := runGuard(t, readiness.Guard{})
+	first := runGuard(t, readiness.Guard{Grace: time.Second})
 	for _, m := range all {
 		m.loseAgent(t)
 	}
@@ -134,7 +134,7 @@ func TestABadAgentOnEveryNodeTaintsNoMoreThanTheLimit(t *testing.T) {
 	setReady(t, cured.pod, corev1.ConditionTrue, time.Now())
 	cured.runAgent(t)
 	cluster.AwaitTaints(t, cured.Name)
-	runGuard(t, readiness.Guard{})
+	runGuard(t, readiness.Guard{Grace: time.Second})
 	d.awaitCounts(t, 1, 19, 17)
 	testenv.Await(t, "tainted nodes", 2, func() int { return len(tainted()) })
 }
@@ -145,7 +145,7 @@ func TestADryRunSaysWhatItWouldDoAndTouchesNoNode(t *testing.T) {
 	rebooted.reboot(t)
 	abandoned.loseAgent(t)
 	before := []*corev1.Node{rebooted.now(t), abandoned.now(t)}
-	runGuard(t, readiness.Guard{DryRun: true, Limit: new(intstr.FromInt(5))})
+	runGuard(t, readiness.Guard{Grace: time.Second, DryRun: true, Limit: new(intstr.FromInt(5))})
 	for _, shut := range d.awaitCounts(t, 0, 2, 2).ShutNodes {
 		expect.Equal(t, "why "+shut.Name+" has no taint", shut.WithheldBy, v1alpha1.WithheldByDryRun)
 	}
@@ -165,7 +165,7 @@ func TestOurTaintGoesWithItsGateAndAnothersStays(t *testing.T) {
 			d := newDaemon(t, cniKey, func(spec *v1alpha1.ReadinessGateSpec) {
 				spec.NodeSelector.MatchExpressions = []v1alpha1.SelectorRequirement{{Key: "exempt", Operator: "DoesNotExist"}}
 			})
-			m, first := openMachine(t, d), runGuard(t, readiness.Guard{})
+			m, first := openMachine(t, d), runGuard(t, readiness.Guard{Grace: time.Second})
 			m.loseAgent(t)
 			cluster.AwaitTaints(t, m.Name, cniKey)
 
@@ -174,7 +174,7 @@ func TestOurTaintGoesWithItsGateAndAnothersStays(t *testing.T) {
 			theirs := corev1.Taint{Key: cniKey, Effect: corev1.TaintEffectNoExecute}
 			testenv.Edit(t, &cluster, m.Node, func(n *corev1.Node) { n.Spec.Taints = slices.Insert(n.Spec.Taints, 0, theirs) })
 			leave(t, d, m)
-			runGuard(t, readiness.Guard{})
+			runGuard(t, readiness.Guard{Grace: time.Second})
 			cluster.AwaitTaints(t, m.Name, cniKey)
 			cluster.AwaitGate(t, m.Name, d.Name, "", "")
 			expect.Equal(t, "taints", m.now(t).Spec.Taints, []corev1.Taint{theirs})

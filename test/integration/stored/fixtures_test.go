@@ -152,15 +152,21 @@ func typed[T any](t *testing.T, f fixture, id string) *T {
 // expectUnchanged checks that the objects are as they were restored. Messages may have been reworded.
 func (f fixture) expectUnchanged(t *testing.T, ids ...string) {
 	t.Helper()
+	for _, id := range ids {
+		f.expectUnchangedBut(t, id)
+	}
+}
+
+// expectUnchangedBut is expectUnchanged for an object that is migrated, which changes the fields at the paths.
+func (f fixture) expectUnchangedBut(t *testing.T, id string, paths ...string) {
+	t.Helper()
 	content := func(object *unstructured.Unstructured) map[string]string {
-		return lo.OmitBy(fieldsOf(object.Object), func(path, _ string) bool {
+		return lo.OmitBy(lo.OmitByKeys(fieldsOf(object.Object), paths), func(path, _ string) bool {
 			return strings.HasSuffix(path, ".message") || path == ".metadata.resourceVersion" || strings.HasPrefix(path, ".metadata.managedFields")
 		})
 	}
-	for _, id := range ids {
-		restored := f.find(t, id)
-		expect.Equal(t, id, content(readBack(t, restored)), content(restored))
-	}
+	restored := f.find(t, id)
+	expect.Equal(t, id, content(readBack(t, restored)), content(restored))
 }
 
 // fieldsOf maps the path of each string, number and boolean in decoded JSON to its value.

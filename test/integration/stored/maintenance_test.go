@@ -6,6 +6,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/pkg/maintenance"
 	"github.com/slipway-sh/slipway/test/framework/expect"
 )
@@ -36,7 +37,13 @@ func TestANodeStaysUnderMaintenanceAndIsGivenBackAsItWas(t *testing.T) {
 			reconciler := &maintenance.NodeMaintenanceReconciler{Client: cluster.Client, Clock: clockAt("2026-12-30T00:30:00Z")}
 
 			reconcileOnce(t, reconciler, request)
-			f.expectUnchanged(t, tc.request, "Node/"+tc.node)
+			// The Node gains the opt-out from repair, and the request a copy of the Node's record.
+			const repairOptOut = "karpenter.sh/do-not-repair"
+			f.expectUnchangedBut(t, tc.request, ".status.nodeChanges", ".status.lastUpdate")
+			f.expectUnchangedBut(t, "Node/"+tc.node, ".metadata.annotations."+repairOptOut, ".metadata.annotations."+v1alpha1.MaintenanceAnnotation)
+			held := current(t, typed[corev1.Node](t, f, "Node/"+tc.node)).Annotations
+			expect.Equal(t, "the opt-out", held[repairOptOut], "true")
+			expect.Equal(t, "the copy", current(t, typed[v1alpha1.NodeMaintenance](t, f, tc.request)).Status.NodeChanges, held[v1alpha1.MaintenanceAnnotation])
 			renewed := current(t, lease).Spec
 			expect.Equal(t, "the lease's renewal", renewed.RenewTime.Time, at("2026-12-30T00:30:00Z"))
 			expect.Equal(t, "the lease's start", renewed.AcquireTime, lease.Spec.AcquireTime)
