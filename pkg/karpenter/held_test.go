@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
-	"sigs.k8s.io/karpenter/pkg/controllers/node/health"
 	"sigs.k8s.io/karpenter/pkg/controllers/nodeclaim/expiration"
 
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
@@ -57,11 +56,14 @@ func TestExpiryWaitsForMaintenance(t *testing.T) {
 	expect.Equal(t, "deleted afterwards", deleting(t, claim), true)
 }
 
-// recordingRepair is Karpenter's repair controller in name and in type, and only records which Nodes it is given.
+// recordingRepair stands for the repair controller of Karpenter v1.14, which v1.15 does not have. It records which Nodes it
+// is given.
 type recordingRepair struct {
-	*health.Controller
+	controller.Controller
 	seen []string
 }
+
+func (*recordingRepair) Name() string { return "node.health" }
 
 func (r *recordingRepair) Reconcile(_ context.Context, node *corev1.Node) (reconcile.Result, error) {
 	r.seen = append(r.seen, node.Name)

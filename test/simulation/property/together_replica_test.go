@@ -132,7 +132,10 @@ func (r *replica) intercept(c faultinject.Call) error {
 		case "others act":
 			f.interfere(drawEvenly(f.t, "node", f.names()...))
 		case "freeze":
-			f.freeze()
+			// A call of the provider has passed the fence by now, and nothing can stop one that is on its way.
+			if c.Object != nil {
+				f.freeze()
+			}
 		}
 		outcome = draw(f.t, c.Name, []option[fate]{{succeeds, 44}, {fails, 1}, {replyLost, 1}, {crashBefore, 1}, {crashAfter, 2}}...)
 	}
