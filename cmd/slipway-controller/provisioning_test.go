@@ -74,7 +74,10 @@ func TestPendingPodsGetNodesAcrossAChangeOfLeader(t *testing.T) {
 	expect.Equal(t, "launches", machines.Launches(), 3)
 	testenv.AwaitPage(t, "http://"+metrics+"/metrics",
 		`karpenter_nodes_created_total{nodepool="default",zone="rack-1"} 3`,
+		`karpenter_pods_state{`, `karpenter_nodes_allocatable{`, `operator_nodeclaim_status_condition_count{`,
 		`karpenter_cloudprovider_duration_seconds_count{controller="nodeclaim.lifecycle",method="Create",provider="remote"}`)
+
+	expect.Equal(t, "Karpenter keeps the series of Nodes", strings.Contains(standby.Log(), `"controller":"metrics.node"`), false)
 
 	expect.NoError(t, standby.Stop())
 	for line := range strings.Lines(leader.Log() + standby.Log()) {

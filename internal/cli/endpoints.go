@@ -40,6 +40,13 @@ func (e *Endpoints) Apply(options *manager.Options) {
 	options.HealthProbeBindAddress = e.Health
 }
 
+// CheckAddress is like [Endpoints.Check], for the address of another flag.
+func CheckAddress(flag, address string) error {
+	release, err := tryAddress(flag, address)
+	release()
+	return err
+}
+
 func tryAddress(flag, address string) (release func(), err error) {
 	release = func() {}
 	if address == Off {

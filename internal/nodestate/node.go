@@ -60,6 +60,11 @@ func ControlPlane(node *corev1.Node) bool {
 	})
 }
 
+// OwningClaim returns the Node's reference to the NodeClaim that owns it.
+func OwningClaim(node *corev1.Node) (_ metav1.OwnerReference, owned bool) {
+	return lo.Find(node.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "NodeClaim" })
+}
+
 // Withdrawn reports whether someone keeps pods off the Node on purpose.
 func Withdrawn(node *corev1.Node) bool {
 	return node.Spec.Unschedulable || Held(node) || Leaving(node) || Rebooting(node)

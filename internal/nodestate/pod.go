@@ -9,6 +9,10 @@ import (
 // from counting as idle. DaemonSet pods and static pods belong to the node, and a finished pod has only its logs left.
 func IsWorkload(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	return (owner == nil || owner.Kind != "DaemonSet") && !metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) &&
-		pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+	return (owner == nil || owner.Kind != "DaemonSet") && !metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) && !PodFinished(pod)
+}
+
+// PodFinished reports whether the pod has succeeded or failed, so that none of its containers will run again.
+func PodFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }

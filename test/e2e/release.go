@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,6 +42,12 @@ func installArgs(t *testing.T, folder string, values []string) []string {
 		"upgrade", "--install", "--reset-values", Namespace, charts[0], "--namespace=" + Namespace, "--create-namespace",
 		"--wait", "--timeout=3m", "--set=" + strings.Join(values, ","),
 	}
+}
+
+// ExpectLog checks that one of the release's pods has logged the text.
+func (c *Cluster) ExpectLog(t *testing.T, text string) {
+	t.Helper()
+	expect.Contains(t, strings.Join(slices.Collect(maps.Values(c.podLogs(Namespace))), ""), text)
 }
 
 // Uninstall follows docs/install.md. Before Helm's part, it checks that the release's pods were refused nothing. Later they may be,

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/awslabs/operatorpkg/serrors"
 	"github.com/go-logr/logr"
 	"github.com/samber/lo"
@@ -28,6 +29,9 @@ import (
 	"github.com/slipway-sh/slipway/internal/nodeclaim/deadline"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 )
+
+// memoryLimitRefresh is how soon Go's memory limit follows a container that is resized in place.
+const memoryLimitRefresh = time.Minute
 
 // controller is the command's state: its shared flags and its features.
 type controller struct {
@@ -82,6 +86,8 @@ func (c *controller) run(ctx context.Context, env *cli.Env) error {
 	if err := c.checkFlags(); err != nil {
 		return err
 	}
+	// A container whose limit cannot be read runs as it would without one. The library logs the cause.
+	_, _ = memlimit.Set(memlimit.WithLogger(env.Log), memlimit.WithRefreshInterval(ctx, memoryLimitRefresh))
 	config, namespace, err := env.Cluster()
 	if err != nil {
 		return err
@@ -127,8 +133,9 @@ func (c *controller) newManager(ctx context.Context, config *rest.Config, logger
 	})
 
 	options := manager.Options{
-		Logger: logging.IgnoreDebugEvents(logger),
-		Cache:  lifecycle.CacheOptions(),
+		Logger:           logging.IgnoreDebugEvents(logger),
+		Cache:            lifecycle.CacheOptions(),
+		PprofBindAddress: s.profileAddress,
 		// Controllers need ctx's values, but the manager decides when they stop.
 		BaseContext:             func() context.Context { return leading.Into(context.WithoutCancel(ctx)) },
 		LeaderElection:          s.leaderElect,

@@ -20,6 +20,7 @@ type settings struct {
 	leaseNamespace string
 	inUseConfigMap string
 	endpoints      cli.Endpoints
+	profileAddress string
 	metrics        metricsProtection
 	karpenter      options.Options
 	karpenterFlags *options.FlagSet
@@ -33,6 +34,7 @@ func (s *settings) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.inUseConfigMap, "in-use-configmap", "", "A ConfigMap's `name`, in the namespace of the leader's lease, in which to list what depends on the controller.")
 	s.endpoints = cli.Endpoints{Metrics: "127.0.0.1:8080", Health: ":8081"}
 	s.endpoints.AddFlags(flags)
+	flags.StringVar(&s.profileAddress, "profile-bind-address", cli.Off, "The `address` that serves /debug/pprof, to anyone who can reach it; 0 turns it off.")
 	s.metrics.addFlags(flags)
 }
 
@@ -59,5 +61,5 @@ func (s *settings) checkFlags(flags *pflag.FlagSet) error {
 	if s.karpenter.BatchIdleDuration < 0 || s.karpenter.BatchMaxDuration < 0 {
 		return cli.Usagef("--batch-idle-duration and --batch-max-duration may not be negative")
 	}
-	return cmp.Or(s.metrics.checkFlags(flags), s.endpoints.Check())
+	return cmp.Or(s.metrics.checkFlags(flags), s.endpoints.Check(), cli.CheckAddress("--profile-bind-address", s.profileAddress))
 }

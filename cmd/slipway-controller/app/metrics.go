@@ -3,9 +3,14 @@ package app
 import (
 	"crypto/tls"
 	"fmt"
+	"net/http"
 	"path/filepath"
+	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
+	"golang.org/x/sync/semaphore"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 )
@@ -34,6 +39,34 @@ func (m *metricsProtection) checkFlags(flags *pflag.FlagSet) error {
 
 func (m *metricsProtection) apply(options *metricsserver.Options) {
 	if m.on {
-		options.SecureServing, options.CertDir, options.FilterProvider = true, m.certDir, filters.WithAuthenticationAndAuthorization
+		options.SecureServing, options.CertDir = true, m.certDir
 	}
+	options.FilterProvider = func(config *rest.Config, httpClient *http.Client) (metricsserver.Filter, error) {
+		return func(log logr.Logger, handler http.Handler) (http.Handler, error) {
+			if !m.on {
+				return oneAtATime(handler), nil
+			}
+			authorize, err := filters.WithAuthenticationAndAuthorization(config, httpClient)
+			if err != nil {
+				return nil, err
+			}
+			return authorize(log, oneAtATime(handler))
+		}, nil
+	}
+}
+
+// maxScrapeTime keeps a reader that has stalled from blocking the others for good.
+const maxScrapeTime = time.Minute
+
+// oneAtATime makes scrapes take turns, because each holds all series in memory.
+func oneAtATime(handler http.Handler) http.Handler {
+	turn := semaphore.NewWeighted(1)
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if turn.Acquire(req.Context(), 1) != nil {
+			return
+		}
+		defer turn.Release(1)
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(maxScrapeTime))
+		handler.ServeHTTP(w, req)
+	})
 }

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/events"
 
 	"github.com/slipway-sh/slipway/internal/nodeclaim/index"
+	"github.com/slipway-sh/slipway/internal/nodeclaim/objectmetrics"
 	"github.com/slipway-sh/slipway/pkg/karpenter"
 	"github.com/slipway-sh/slipway/pkg/lifecycle"
 	"github.com/slipway-sh/slipway/pkg/provider/clusterapi"
@@ -79,12 +80,12 @@ func (s provisioningSetup) register(ctx context.Context, provider cloudprovider.
 	overlaid := overlay.Decorate(measured, kube, overlays)
 
 	cluster := state.NewCluster(clk, kube, overlaid)
-	stock := controllers.NewControllers(ctx, mgr, clk, karpenter.WrapClient(pausedClient{kube, s.rivals}), recorder, overlaid, measured, cluster, overlays)
+	stock := controllers.NewControllers(ctx, mgr, clk, karpenter.WrapClient(pausedClient{sharedPodsClient{kube}, s.rivals}), recorder, overlaid, measured, cluster, overlays)
 	all, err := karpenter.SwapLifecycle(stock, clk, kube, overlaid, recorder, s.options...)
 	if err != nil {
 		return err
 	}
-	for _, c := range all {
+	for _, c := range objectmetrics.Swap(all, cluster, overlaid) {
 		switch stock := c.(type) {
 		case *provisioning.Provisioner:
 			c = pausedLoop{stock, s.rivals}

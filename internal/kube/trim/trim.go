@@ -2,6 +2,9 @@
 package trim
 
 import (
+	"maps"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -30,12 +33,49 @@ func pod(p *corev1.Pod) {
 			c.LivenessProbe, c.ReadinessProbe, c.StartupProbe, c.Lifecycle, c.SecurityContext = nil, nil, nil, nil, nil
 		}
 	}
-	for i := range p.Spec.Volumes {
-		p.Spec.Volumes[i].Projected = nil
+	// The copies let go of the spare capacity that decoding and deleting leave.
+	p.Spec.Volumes = append([]corev1.Volume(nil), slices.DeleteFunc(p.Spec.Volumes, isConfiguration)...)
+	p.Status.Conditions = slices.Clone(p.Status.Conditions)
+	for _, statuses := range [][]corev1.ContainerStatus{p.Status.InitContainerStatuses, p.Status.ContainerStatuses} {
+		for i := range statuses {
+			s := &statuses[i]
+			s.VolumeMounts, s.User, s.ImageID, s.ContainerID = nil, nil, "", ""
+		}
+	}
+	shareResourceLists(p)
+}
+
+// isConfiguration reports whether the volume only shows API objects to the containers.
+func isConfiguration(v corev1.Volume) bool {
+	return v.Projected != nil || v.ConfigMap != nil || v.Secret != nil || v.DownwardAPI != nil
+}
+
+// shareResourceLists makes the pod's equal lists of resources one map. A container's status repeats its requests twice and its
+// limits once, and the smallest such map takes over 600 bytes. Nothing may change a cached object, and a deep copy
+// has maps of its own.
+func shareResourceLists(p *corev1.Pod) {
+	var distinct []corev1.ResourceList
+	share := func(list *corev1.ResourceList) {
+		at := slices.IndexFunc(distinct, func(other corev1.ResourceList) bool { return maps.Equal(*list, other) })
+		if at >= 0 {
+			*list = distinct[at]
+		} else if len(*list) > 0 {
+			distinct = append(distinct, *list)
+		}
+	}
+	for _, containers := range [][]corev1.Container{p.Spec.InitContainers, p.Spec.Containers} {
+		for i := range containers {
+			share(&containers[i].Resources.Requests)
+			share(&containers[i].Resources.Limits)
+		}
 	}
 	for _, statuses := range [][]corev1.ContainerStatus{p.Status.InitContainerStatuses, p.Status.ContainerStatuses} {
 		for i := range statuses {
-			statuses[i].VolumeMounts, statuses[i].User = nil, nil
+			share(&statuses[i].AllocatedResources)
+			if resources := statuses[i].Resources; resources != nil {
+				share(&resources.Requests)
+				share(&resources.Limits)
+			}
 		}
 	}
 }

@@ -33,20 +33,26 @@ func (m *management) machines(ctx context.Context) ([]*machine, error) {
 	return m.listMachines(ctx, client.HasLabels{v1alpha1.ClusterAPINodeClassLabel})
 }
 
-func (m *management) listMachines(ctx context.Context, which ...client.ListOption) ([]*machine, error) {
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(coreKind(machineKind + "List"))
-	if err := m.do(ctx, func(ctx context.Context, c client.Client) error {
-		return c.List(ctx, list, append(which, client.InNamespace(m.namespace))...)
-	}); err != nil {
-		return nil, fmt.Errorf("listing the Machines of namespace %s: %w", m.namespace, err)
-	}
-	all := make([]*machine, len(list.Items))
-	for i := range list.Items {
-		var err error
-		if all[i], err = toMachine(&list.Items[i]); err != nil {
-			return nil, err
+// machinesPerPage limits how many Machines are in memory whole.
+const machinesPerPage = 500
+
+func (m *management) listMachines(ctx context.Context, which ...client.ListOption) (all []*machine, _ error) {
+	for next, more := "", true; more; more = next != "" {
+		page := &unstructured.UnstructuredList{}
+		page.SetGroupVersionKind(coreKind(machineKind + "List"))
+		if err := m.do(ctx, func(ctx context.Context, c client.Client) error {
+			return c.List(ctx, page, append(which, client.InNamespace(m.namespace), client.Limit(machinesPerPage), client.Continue(next))...)
+		}); err != nil {
+			return nil, fmt.Errorf("listing the Machines of namespace %s: %w", m.namespace, err)
 		}
+		for i := range page.Items {
+			found, err := toMachine(&page.Items[i])
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, found)
+		}
+		next = page.GetContinue()
 	}
 	return slices.DeleteFunc(all, (*machine).isMovedAway), nil
 }

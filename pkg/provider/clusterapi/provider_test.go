@@ -21,6 +21,17 @@ import (
 	"github.com/slipway-sh/slipway/test/framework/expect"
 )
 
+func TestListReadsEveryPage(t *testing.T) {
+	r := newRig(t, interceptor.Funcs{List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) error {
+		paged := new(client.ListOptions).ApplyOptions(opts).Limit > 0
+		return c.List(ctx, list, append(opts, client.Limit(lo.Ternary[int64](paged, 2, 0)))...)
+	}})
+	for range 3 {
+		r.launch(r.claim())
+	}
+	expect.Equal(t, "instances", len(lo.Must(r.List(t.Context()))), 3)
+}
+
 func TestListAndGetShowOnlyTheMachinesOfClaims(t *testing.T) {
 	r := newRig(t)
 	running, pending, failed, foreign := r.launch(r.claim()), r.start(r.claim()), r.start(r.claim()), r.launch(r.claim())

@@ -26,6 +26,8 @@ func TestTheDefaultsRunOnAClusterWithoutKarpenter(t *testing.T) {
 	c.Boot(t, "system")
 	c.Install(t)
 	expect.Equal(t, "ready controllers", lo.CountBy(pods(t, c, component("controller")), ready), 2)
+	// Go's limit is nine tenths of the container's.
+	c.ExpectLog(t, `"GOMEMLIMIT":966367641`)
 	expect.Equal(t, "Karpenter's CRDs are there", strings.Contains(c.Run(t, "get", "crds"), "karpenter"), false)
 
 	c.Install(t, "agent.socketPath="+socket)
