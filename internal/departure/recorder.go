@@ -24,6 +24,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/internal/kube"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -130,7 +131,7 @@ func watch[T client.Object](ctx context.Context, r *Recorder, kind T, gone func(
 }
 
 func (r *Recorder) nodeGone(node *corev1.Node) {
-	if owner, owned := lo.Find(node.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "NodeClaim" }); owned && r.watchesClaims.Load() {
+	if owner, owned := nodestate.OwningClaim(node); owned && r.watchesClaims.Load() {
 		r.claimedNodes.Add(owner.UID, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, DeletionTimestamp: node.DeletionTimestamp}})
 		return
 	}

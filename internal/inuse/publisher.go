@@ -25,8 +25,8 @@ const (
 	recheckInterval = time.Minute
 	// namesDelay batches changes that only alter which objects a key lists, as in a burst of launches.
 	namesDelay = 5 * time.Second
-	// gather batches all other changes.
-	gather = 100 * time.Millisecond
+	// batchDelay is the least time for which all other changes are batched.
+	batchDelay = 100 * time.Millisecond
 )
 
 // A publisher keeps one Section of the ConfigMap up to date. Each section has a field manager of its own, so a feature that
@@ -48,13 +48,13 @@ func (s *Section) Publish(mgr manager.Manager, configMap client.ObjectKey) error
 		})).
 		WatchesRawSource(watches.Of(mgr, s.object, func(_ context.Context, q watches.Queue, was, now client.Object) {
 			if !slices.Equal(s.keysOrNone(was), s.keysOrNone(now)) {
-				q.AddAfter(request, gather)
+				q.AddAfter(request, s.pace.Delay(batchDelay))
 			}
 		}))
 	if s.unlessGated != "" {
 		b = b.WatchesRawSource(watches.Of(mgr, &v1alpha1.ReadinessGate{}, func(_ context.Context, q watches.Queue, was, now *v1alpha1.ReadinessGate) {
 			if was == nil || now == nil {
-				q.AddAfter(request, gather)
+				q.AddAfter(request, s.pace.Delay(batchDelay))
 			}
 		}))
 	}

@@ -17,6 +17,7 @@ import (
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/kube/watches"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -25,6 +26,7 @@ const shownNames = 5
 
 // A Section is the part of the ConfigMap that lists the objects of one kind.
 type Section struct {
+	pace     watches.Pace
 	resource string
 	object   client.Object
 	list     client.ObjectList
@@ -157,6 +159,7 @@ func (s *Section) survey(ctx context.Context, cache client.Reader) (map[string]s
 	if err := cache.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
+	s.pace.Observe(meta.LenList(list))
 	byKey := map[string][]client.Object{}
 	err := meta.EachListItem(list, func(item runtime.Object) error {
 		object := item.(client.Object)

@@ -20,6 +20,7 @@ import (
 	"github.com/slipway-sh/slipway/internal/kube"
 	"github.com/slipway-sh/slipway/internal/kube/guarded"
 	"github.com/slipway-sh/slipway/internal/kube/observed"
+	"github.com/slipway-sh/slipway/internal/kube/watches"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -47,6 +48,7 @@ type NodeReconciler struct {
 	// watching is true when the NodeIntegrity watch updates the metrics, in event order, so that Reconcile must not.
 	watching   bool
 	waitStarts observed.Starts
+	pace       watches.Pace
 }
 
 // A view holds the stored objects for one node. A field is nil if its object does not exist.

@@ -25,8 +25,8 @@ import (
 const (
 	controllerName = "integrity"
 	workers        = 4
-	// gather is how long changes are batched before the FileIntegrities' counts are updated.
-	gather = time.Second
+	// batchDelay is the least time for which changes are batched before the FileIntegrities' counts are updated.
+	batchDelay = time.Second
 )
 
 // AddNodeController adds a [NodeReconciler] to the manager, using the manager's client. m may be nil.
@@ -60,7 +60,7 @@ func (r *NodeReconciler) SetupWithManager(mgr manager.Manager) error {
 	}
 	r.watching = true
 	return builder.ControllerManagedBy(mgr).Named(controllerName).WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
-		WatchesRawSource(watches.Of(mgr, &corev1.Node{}, onNode)).
+		WatchesRawSource(watches.Of(mgr, &corev1.Node{}, r.onNode)).
 		WatchesRawSource(watches.Of(mgr, &v1alpha1.NodeIntegrity{}, r.onRecord)).
 		WatchesRawSource(watches.Of(mgr, &v1alpha1.FileIntegrity{}, r.onPolicy)).
 		Complete(reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
@@ -70,20 +70,20 @@ func (r *NodeReconciler) SetupWithManager(mgr manager.Manager) error {
 			if err := r.summarize(ctx); !apierrors.IsConflict(err) {
 				return reconcile.Result{}, err
 			}
-			return reconcile.Result{RequeueAfter: gather}, nil
+			return reconcile.Result{RequeueAfter: batchDelay}, nil
 		}))
 }
 
-// wake enqueues the Node. It also enqueues the empty request, which updates the status of the FileIntegrities.
-func wake(q watches.Queue, node string) {
+// enqueue adds the Node. It also adds the empty request, which updates the status of the FileIntegrities.
+func (r *NodeReconciler) enqueue(q watches.Queue, node string) {
 	q.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: node}})
-	q.AddAfter(reconcile.Request{}, gather)
+	q.AddAfter(reconcile.Request{}, r.pace.Delay(batchDelay))
 }
 
 // onNode enqueues a changed Node, and ignores heartbeats.
-func onNode(_ context.Context, q watches.Queue, was, now *corev1.Node) {
+func (r *NodeReconciler) onNode(_ context.Context, q watches.Queue, was, now *corev1.Node) {
 	if was == nil || now == nil || was.UID != now.UID || !maps.Equal(was.Labels, now.Labels) || status.ReadUpdateState(was) != status.ReadUpdateState(now) || conditionOf(was) != conditionOf(now) {
-		wake(q, cmp.Or(now, was).Name)
+		r.enqueue(q, cmp.Or(now, was).Name)
 	}
 }
 
@@ -92,12 +92,12 @@ func (r *NodeReconciler) onRecord(ctx context.Context, q watches.Queue, was, now
 	r.Metrics.observe(cmp.Or(now, was).Name, now)
 	if was == nil || now == nil || was.UID != now.UID || was.Generation != now.Generation ||
 		was.Status.ObservedGeneration != now.Status.ObservedGeneration || filesIntactCondition(was, false) != filesIntactCondition(now, false) {
-		wake(q, cmp.Or(now, was).Name)
+		r.enqueue(q, cmp.Or(now, was).Name)
 		return
 	}
 	node, _ := get[corev1.Node](ctx, r.Client, now.Name)
 	if node == nil || lacksRecentScan(node) {
-		wake(q, now.Name)
+		r.enqueue(q, now.Name)
 		return
 	}
 	// Note when this scan was seen, for the reconcile that comes when the one before it would be overdue.
@@ -112,8 +112,8 @@ func (r *NodeReconciler) onPolicy(ctx context.Context, q watches.Queue, was, now
 	if err := r.Client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		log.FromContext(ctx).Error(err, "listing nodes")
 	}
-	q.AddAfter(reconcile.Request{}, gather)
+	q.AddAfter(reconcile.Request{}, r.pace.Delay(batchDelay))
 	for _, node := range nodes.Items {
-		wake(q, node.Name)
+		r.enqueue(q, node.Name)
 	}
 }

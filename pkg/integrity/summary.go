@@ -20,6 +20,7 @@ func (r *NodeReconciler) summarize(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.pace.Observe(len(nodes.Items))
 	byName := lo.KeyBy(lo.ToSlicePtr(records.Items), (*v1alpha1.NodeIntegrity).GetName)
 	counts := lo.SliceToMap(policies.Items, func(p v1alpha1.FileIntegrity) (string, *v1alpha1.FileIntegrityStatus) {
 		return p.Name, &v1alpha1.FileIntegrityStatus{ObservedGeneration: p.Generation}

@@ -3,9 +3,7 @@ package maintenance
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
@@ -17,8 +15,7 @@ import (
 )
 
 // admit admits the request once the budget has room for its Node. The cache is enough to decide that a request must
-// wait. Admitting or failing a request needs a list from the API server, because the cache may lack the latest
-// admission.
+// wait. Admitting or failing a request needs the API server, because the cache may lack the latest admission.
 func (p *pass) admit(ctx context.Context) (bool, error) {
 	// Reset the status, to drop any results of a dry run.
 	was := p.request.Status
@@ -30,17 +27,11 @@ func (p *pass) admit(ctx context.Context) (bool, error) {
 	if was.Reboot != nil || was.Replacement != nil {
 		p.request.Status.DrainStartTime, p.request.Status.DrainEndTime, p.request.Status.LatePodsAfter = was.DrainStartTime, was.DrainEndTime, was.LatePodsAfter
 	}
-	unmet, err := p.checkPreconditions(ctx)
-	v := admission{reason: unmet.reason, message: unmet.message, final: unmet.final}
-	if err == nil && unmet.reason == "" {
-		if _, was := unmetPrecondition(p.request); was {
-			meta.RemoveStatusCondition(&p.request.Status.Conditions, v1alpha1.ConditionAdmitted)
-		}
-		if v, err = p.checkAdmission(ctx, p.Client, p.policyReader()); err == nil && (v.reason == "" || v.final) {
-			p.admitting.Lock()
-			defer p.admitting.Unlock()
-			v, err = p.checkAdmission(ctx, p.live(), p.live())
-		}
+	v, unmet, err := p.checkFromCache(ctx)
+	if err == nil && !unmet && (v.reason == "" || v.final) {
+		p.admitting.Lock()
+		defer p.admitting.Unlock()
+		v, err = p.confirmAdmission(ctx)
 	}
 	if err != nil {
 		return false, err
@@ -51,8 +42,9 @@ func (p *pass) admit(ctx context.Context) (bool, error) {
 		} else {
 			p.wait(v.reason, v.message)
 			p.showHold(v.hold)
+			p.queuedFor = v.queuedFor
 			p.requeue = lo.Ternary(v.hold.Until.IsZero(), steadyInterval, min(v.hold.Until.Sub(p.now), steadyInterval))
-			if unmet.reason != "" {
+			if unmet {
 				p.requeue = WaitDurationOnDrainError
 			}
 		}
@@ -61,6 +53,7 @@ func (p *pass) admit(ctx context.Context) (bool, error) {
 	if err := p.startIntervals(ctx, v.node); err != nil {
 		return false, err
 	}
+	p.recentAdmissions.add(p.request.Name)
 	if err := p.editFinalizer(ctx, controllerutil.AddFinalizer); err != nil {
 		return false, err
 	}
@@ -92,26 +85,64 @@ func (p *pass) withdraw(ctx context.Context, d decision) error {
 	return p.editFinalizer(ctx, controllerutil.RemoveFinalizer)
 }
 
-// checkAdmission decides whether the request can be admitted. It reads the requests and this request's Node from reader, and
-// the other Nodes from the cache.
-func (p *pass) checkAdmission(ctx context.Context, reader, policyReader client.Reader) (admission, error) {
+// checkFromCache returns the request's admission, and whether that comes from a precondition that is not met.
+func (p *pass) checkFromCache(ctx context.Context) (_ admission, unmet bool, _ error) {
+	swept, isSwept := p.lastSweep.of(p.saved, p.now)
+	// Preconditions cost API requests, so those of a request far back in the queue are checked only when its status changes.
+	// A repair's are always checked, because its timeouts go by them.
+	if isSwept && swept.queuedFor != "" && !swept.isOutdated() && p.request.Spec.Repair == nil {
+		return swept.admission, false, nil
+	}
+	if d, err := p.checkPreconditions(ctx); err != nil || d.reason != "" {
+		return admission{reason: d.reason, message: d.message, final: d.final}, true, err
+	}
+	if _, was := unmetPrecondition(p.request); was {
+		meta.RemoveStatusCondition(&p.request.Status.Conditions, v1alpha1.ConditionAdmitted)
+	} else if isSwept {
+		return swept.admission, false, nil
+	}
+	v, err := p.checkCachedAdmission(ctx)
+	return v, false, err
+}
+
+func (p *pass) checkCachedAdmission(ctx context.Context) (admission, error) {
+	requests, err := listRequests(ctx, p.Client)
+	if err != nil {
+		return admission{}, err
+	}
+	return p.checkAdmission(ctx, requests, p.Client, p.policyReader())
+}
+
+// confirmAdmission needs the lock admitting. A failure is for good, so it rests on nothing from the cache.
+func (p *pass) confirmAdmission(ctx context.Context) (admission, error) {
+	if p.cache != nil {
+		requests, err := p.recentAdmissions.listRequests(ctx, p.cache, p.live())
+		if err != nil {
+			return admission{}, err
+		}
+		if v, err := p.checkAdmission(ctx, requests, p.live(), p.live()); err != nil || !v.final {
+			return v, err
+		}
+	}
+	requests, err := listRequests(ctx, p.live())
+	if err != nil {
+		return admission{}, err
+	}
+	return p.checkAdmission(ctx, requests, p.live(), p.live())
+}
+
+// checkAdmission decides whether the request can be admitted. It reads this request's Node from nodeReader, and the other Nodes
+// from the cache.
+func (p *pass) checkAdmission(ctx context.Context, requests []*v1alpha1.NodeMaintenance, nodeReader, policyReader client.Reader) (admission, error) {
 	policies, err := p.readPolicies(ctx, policyReader, p.now)
 	if err != nil {
 		p.wait(v1alpha1.ReasonPolicyInvalid, "no drain starts while the policies are unknown: "+err.Error())
 		return admission{}, err
 	}
-	var requests v1alpha1.NodeMaintenanceList
-	var fleet corev1.NodeList
-	var own corev1.Node
-	if err := errors.Join(
-		reader.List(ctx, &requests, client.UnsafeDisableDeepCopy), p.List(ctx, &fleet, client.UnsafeDisableDeepCopy),
-		client.IgnoreNotFound(reader.Get(ctx, client.ObjectKey{Name: nodeName(p.request)}, &own)),
-	); err != nil {
+	name, own := nodeName(p.request), &corev1.Node{}
+	fleet, err := p.readFleet(ctx)
+	if err := cmp.Or(err, client.IgnoreNotFound(nodeReader.Get(ctx, client.ObjectKey{Name: name}, own))); err != nil {
 		return admission{}, fmt.Errorf("counting unavailable nodes: %w", err)
 	}
-	nodes := slices.DeleteFunc(lo.ToSlicePtr(fleet.Items), func(n *corev1.Node) bool { return n.Name == nodeName(p.request) })
-	if own.Name != "" {
-		nodes = append(nodes, &own)
-	}
-	return judge(p.request, lo.ToSlicePtr(requests.Items), nodes, rules{p.Budget, policies, p.now}), nil
+	return judge(p.request, requests, fleet, rules{p.Budget, policies, p.now, map[string]*corev1.Node{name: lo.Ternary(own.Name == "", nil, own)}}), nil
 }

@@ -108,7 +108,7 @@ func (p *pass) newRound() drain.Round {
 	return drain.Round{
 		Plan: p.plan, Client: p.Client, Reader: p.live(), WaitStarts: &p.waitStarts,
 		Evictions: p.evictions.of(p.request.Name, func() *drain.Evictions { return drain.NewEvictions(p.Client, p.meters.countRemoved) }),
-		Patience:  lo.Ternary(p.managed, patienceWithManager, patienceAlone),
+		Patience:  lo.Ternary(p.cache != nil, patienceWithManager, patienceAlone),
 	}
 }
 

@@ -5,21 +5,20 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
 // warnOfExpiry says on the request when Karpenter will delete the Node for its age. No annotation prevents that. A NodeClaim
 // that cannot be read does not hold up the maintenance.
 func (p *pass) warnOfExpiry(ctx context.Context) {
-	owner, owned := lo.Find(p.node.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "NodeClaim" })
+	owner, owned := nodestate.OwningClaim(p.node)
 	status := p.request.Status
 	if !owned || p.ExpiryWaits || !status.DrainStartTime.IsZero() || meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionNodeExpires) != nil {
 		return

@@ -1,6 +1,7 @@
 package maintenance
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sync"
@@ -59,7 +60,8 @@ func newMeters() (*meters, error) {
 	return &m, nil
 }
 
-func (m *meters) set(request *v1alpha1.NodeMaintenance) {
+// set goes by queuedFor, unless that is empty, in place of the reason that the request gives.
+func (m *meters) set(request *v1alpha1.NodeMaintenance, queuedFor string) {
 	if m == nil || request.Spec.DryRun || request.Status.Phase == "" {
 		return
 	}
@@ -71,7 +73,9 @@ func (m *meters) set(request *v1alpha1.NodeMaintenance) {
 	}
 	m.requests.WithLabelValues(request.Name, now[0], now[1]).Set(1)
 	if request.Status.Phase == v1alpha1.MaintenancePending {
-		scheduled := slices.Contains([]string{v1alpha1.ReasonOutsideWindow, v1alpha1.ReasonFreeze, v1alpha1.ReasonMinInterval, v1alpha1.ReasonPolicyPaused}, drainedCondition(request).Reason)
+		scheduled := slices.Contains([]string{
+			v1alpha1.ReasonOutsideWindow, v1alpha1.ReasonFreeze, v1alpha1.ReasonMinInterval, v1alpha1.ReasonPolicyPaused,
+		}, cmp.Or(queuedFor, drainedCondition(request).Reason))
 		m.pending.WithLabelValues(request.Name, now[0]).Set(lo.Ternary(scheduled, 0.0, 1))
 	}
 	if !request.Status.DrainStartTime.IsZero() && !progress.HasEnded(request) {
@@ -91,11 +95,14 @@ func (m *meters) set(request *v1alpha1.NodeMaintenance) {
 }
 
 func (m *meters) forget(request string) {
-	if m != nil {
-		m.shown.Delete(request)
-		for _, gauge := range []*prometheus.GaugeVec{m.requests, m.blocked, m.volumes, m.pending, m.stalled} {
-			gauge.DeletePartialMatch(prometheus.Labels{"request": request})
-		}
+	if m == nil {
+		return
+	}
+	stored, _ := m.shown.LoadAndDelete(request)
+	was, _ := stored.([2]string)
+	m.requests.DeleteLabelValues(request, was[0], was[1])
+	for _, gauge := range []*prometheus.GaugeVec{m.blocked, m.volumes, m.pending, m.stalled} {
+		gauge.DeleteLabelValues(request, was[0])
 	}
 }
 

@@ -26,6 +26,8 @@ type pass struct {
 	now   time.Time
 	// justAdmitted is set if this reconcile has admitted the request.
 	justAdmitted bool
+	// queuedFor is that of the admission, if the request waits.
+	queuedFor string
 	// plan is set with the survey.
 	plan drain.Plan
 

@@ -38,3 +38,8 @@ func unmetPrecondition(request *v1alpha1.NodeMaintenance) (_ admission, unmet bo
 		v1alpha1.ReasonRebooterUnavailable, v1alpha1.ReasonTemplateNotFound, v1alpha1.ReasonLocalVolume, v1alpha1.ReasonPoolAtLimit, v1alpha1.ReasonFaultPassed,
 	}, said.Reason)
 }
+
+func waitsForPrecondition(request *v1alpha1.NodeMaintenance) bool {
+	_, unmet := unmetPrecondition(request)
+	return unmet
+}

@@ -20,7 +20,7 @@ import (
 // preview does a dry run: it reports what would block the request if it started now. It writes only the request's
 // status.
 func (p *pass) preview(ctx context.Context) error {
-	v, err := p.checkAdmission(ctx, p.Client, p.policyReader())
+	v, err := p.checkCachedAdmission(ctx)
 	if err != nil {
 		return err
 	}

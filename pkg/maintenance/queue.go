@@ -26,13 +26,21 @@ type admission struct {
 	node  *corev1.Node
 	// hold is set if a policy keeps the request waiting.
 	hold policy.Hold
+	// queuedFor is the reason that a request far back in the queue would give, if it gave the details.
+	queuedFor string
 }
 
-// rules are all that admission goes by, besides the requests and the Nodes.
+// The first alwaysExplained requests that wait say what they wait for. So does the first with each other cause, up to
+// maxExplained in all. Any change then rewrites nine requests at most.
+const alwaysExplained, maxExplained = 3, 6
+
+// rules are all that admission goes by, besides the requests and the fleet.
 type rules struct {
 	budget   Budget
 	policies []*policy.Policy
 	now      time.Time
+	// newerNodes is the argument of [census.Fleet.Census].
+	newerNodes map[string]*corev1.Node
 }
 
 // byArrival orders requests by resourceVersion, because creation timestamps have a resolution of only one second.
@@ -47,8 +55,8 @@ func urgentFirst(a, b *v1alpha1.NodeMaintenance) int {
 
 // judge decides whether a waiting request can be admitted. Those ahead of it get their share of the budget first, even
 // if they have not been admitted yet. One that has to wait does not block those behind it.
-func judge(request *v1alpha1.NodeMaintenance, all []*v1alpha1.NodeMaintenance, nodes []*corev1.Node, r rules) admission {
-	q := newQueue(append(lo.Reject(all, func(other *v1alpha1.NodeMaintenance, _ int) bool { return other.Name == request.Name }), request), nodes, r)
+func judge(request *v1alpha1.NodeMaintenance, all []*v1alpha1.NodeMaintenance, fleet *census.Fleet, r rules) admission {
+	q := newQueue(append(lo.Reject(all, func(other *v1alpha1.NodeMaintenance, _ int) bool { return other.Name == request.Name }), request), fleet, r)
 	for _, other := range q.waiting {
 		if urgentFirst(other, request) < 0 || request.Spec.DryRun && !request.Spec.Urgent {
 			q.serve(other)
@@ -57,13 +65,24 @@ func judge(request *v1alpha1.NodeMaintenance, all []*v1alpha1.NodeMaintenance, n
 	return q.serve(request)
 }
 
-// outdated returns the waiting requests whose Admitted condition differs from their current admission.
-func outdated(all []*v1alpha1.NodeMaintenance, nodes []*corev1.Node, r rules) []*v1alpha1.NodeMaintenance {
-	q := newQueue(all, nodes, r)
-	return lo.Filter(q.waiting, func(request *v1alpha1.NodeMaintenance, _ int) bool {
-		v, said := q.serve(request), meta.FindStatusCondition(request.Status.Conditions, v1alpha1.ConditionAdmitted)
-		return said == nil || said.Reason != v.reason || said.Message != v.message
+// A checkedRequest is a waiting request, and its admission.
+type checkedRequest struct {
+	request *v1alpha1.NodeMaintenance
+	admission
+}
+
+// judgeAll checks all waiting requests in one pass over the queue.
+func judgeAll(all []*v1alpha1.NodeMaintenance, fleet *census.Fleet, r rules) []checkedRequest {
+	q := newQueue(all, fleet, r)
+	return lo.Map(q.waiting, func(request *v1alpha1.NodeMaintenance, _ int) checkedRequest {
+		return checkedRequest{request, q.serve(request)}
 	})
+}
+
+// isOutdated reports whether the request's Admitted condition differs from its admission.
+func (c checkedRequest) isOutdated() bool {
+	said := meta.FindStatusCondition(c.request.Status.Conditions, v1alpha1.ConditionAdmitted)
+	return said == nil || said.Reason != c.reason || said.Message != c.message
 }
 
 func waits(request *v1alpha1.NodeMaintenance) bool {
@@ -77,16 +96,21 @@ func nodeName(request *v1alpha1.NodeMaintenance) string {
 type queue struct {
 	census *census.Census
 	rules  rules
-	nodes  map[string]*corev1.Node
 	// holders maps a Node's name to the request that is admitted for it, and firsts to the first that has been waiting for it.
 	holders, firsts map[string]*v1alpha1.NodeMaintenance
 	// waiting is in the order in which the requests are served.
 	waiting []*v1alpha1.NodeMaintenance
 	// startingUnder has the policies of the Nodes that have been served and admitted.
 	startingUnder map[*policy.Policy]bool
+	// causes has what the requests that have been served say that they wait for. explained is how many say it.
+	causes    map[cause]bool
+	explained int
 }
 
-func newQueue(all []*v1alpha1.NodeMaintenance, nodes []*corev1.Node, r rules) queue {
+// A cause is a reason to wait, and the policy or the group of Nodes that it comes from.
+type cause struct{ reason, source string }
+
+func newQueue(all []*v1alpha1.NodeMaintenance, fleet *census.Fleet, r rules) *queue {
 	holders := lo.KeyBy(lo.Filter(all, func(request *v1alpha1.NodeMaintenance, _ int) bool { return progress.Holds(request) }), nodeName)
 	waiting := lo.Filter(all, func(request *v1alpha1.NodeMaintenance, _ int) bool { return waits(request) })
 	slices.SortFunc(waiting, byArrival)
@@ -94,16 +118,15 @@ func newQueue(all []*v1alpha1.NodeMaintenance, nodes []*corev1.Node, r rules) qu
 	repairs, others := lo.FilterReject(waiting, func(request *v1alpha1.NodeMaintenance, _ int) bool { return request.Spec.Repair != nil })
 	firsts := lo.KeyBy(lo.UniqBy(append(others, repairs...), nodeName), nodeName)
 	slices.SortFunc(waiting, urgentFirst)
-	return queue{
-		census: census.New(census.Limits(r.budget), r.policies, nodes, all),
-		rules:  r, nodes: lo.KeyBy(nodes, func(n *corev1.Node) string { return n.Name }),
+	return &queue{
+		census: fleet.Census(census.Limits(r.budget), r.policies, all, r.newerNodes), rules: r, causes: map[cause]bool{},
 		holders: holders, firsts: firsts, waiting: waiting, startingUnder: map[*policy.Policy]bool{},
 	}
 }
 
-func (q queue) serve(request *v1alpha1.NodeMaintenance) admission {
+func (q *queue) serve(request *v1alpha1.NodeMaintenance) admission {
 	name := nodeName(request)
-	node, holder, owner := q.nodes[name], q.holders[name], q.firsts[name]
+	node, holder, owner := q.census.Node(name), q.holders[name], q.firsts[name]
 	if holder != nil && !progress.IsOver(holder) {
 		owner = holder
 	}
@@ -124,20 +147,55 @@ func (q queue) serve(request *v1alpha1.NodeMaintenance) admission {
 	}
 	// A request that has only lost its finalizer has started already.
 	policies := lo.Ternary(request.UID != "" && changesOn(node).UID == request.UID, nil, policy.On(node, q.rules.policies))
-	if hold := policy.HoldOn(request, policies, q.rules.now); hold.Reason != "" {
-		return heldBy(hold)
-	}
-	if refusal := q.census.Refuse(node); refusal.Reason != "" {
-		return admission{reason: refusal.Reason, message: refusal.Message, hold: policy.Hold{Policy: refusal.Policy}}
-	}
-	if p, found := lo.Find(policies, func(p *policy.Policy) bool { return p.HasInterval() && q.startingUnder[p] }); found && !request.Spec.Urgent {
-		return heldBy(policy.Hold{Policy: p.Name, Reason: v1alpha1.ReasonMinInterval, Message: "maintenancepolicy " + p.Name + " starts one node at a time, and another is next"})
+	hasInterval := slices.ContainsFunc(policies, (*policy.Policy).HasInterval)
+	if wait, source := q.waitOf(request, node, policies); wait.reason != "" {
+		// The time at which a window or a freeze lets a Node start depends on other Nodes only through an interval.
+		independent := slices.Contains([]string{v1alpha1.ReasonPolicyInvalid, v1alpha1.ReasonPolicyPaused}, wait.reason) ||
+			!hasInterval && slices.Contains([]string{v1alpha1.ReasonOutsideWindow, v1alpha1.ReasonFreeze}, wait.reason)
+		if independent || request.Spec.DryRun || q.explain(cause{wait.reason, source}) {
+			return wait
+		}
+		return queuedBehindOthers(wait.reason, !hasInterval && q.census.HasOnlyFleetLimit(node))
 	}
 	for _, p := range policies {
 		q.startingUnder[p] = true
 	}
 	q.census.Take(node)
 	return admission{node: node}
+}
+
+// waitOf returns the policy's rule or the limit that keeps the request waiting, if any does.
+func (q *queue) waitOf(request *v1alpha1.NodeMaintenance, node *corev1.Node, policies []*policy.Policy) (_ admission, source string) {
+	if hold := policy.HoldOn(request, policies, q.rules.now); hold.Reason != "" {
+		return heldBy(hold), hold.Policy
+	}
+	if refusal := q.census.Refuse(node); refusal.Reason != "" {
+		return admission{reason: refusal.Reason, message: refusal.Message, hold: policy.Hold{Policy: refusal.Policy}}, refusal.Group
+	}
+	if p, found := lo.Find(policies, func(p *policy.Policy) bool { return p.HasInterval() && q.startingUnder[p] }); found && !request.Spec.Urgent {
+		return heldBy(policy.Hold{Policy: p.Name, Reason: v1alpha1.ReasonMinInterval, Message: "maintenancepolicy " + p.Name + " starts one node at a time, and another is next"}), p.Name
+	}
+	return admission{}, ""
+}
+
+// explain reports whether the next request states this cause, and counts it if so.
+func (q *queue) explain(c cause) bool {
+	if q.explained >= lo.Ternary(q.causes[c], alwaysExplained, maxExplained) {
+		return false
+	}
+	q.causes[c] = true
+	q.explained++
+	return true
+}
+
+// queuedBehindOthers says nothing that changes with another Node, since each such change would rewrite every waiting request.
+// Which limit is full is such a fact, unless only one applies.
+func queuedBehindOthers(reason string, hasOnlyFleetLimit bool) admission {
+	const wayOut = "; the oldest pending requests in kubectl get nodemaintenances give the details"
+	if hasOnlyFleetLimit {
+		return admission{queuedFor: reason, reason: v1alpha1.ReasonFleetLimit, message: "the fleet is at its limit of unavailable nodes" + wayOut}
+	}
+	return admission{queuedFor: reason, reason: v1alpha1.ReasonQueued, message: "the node waits for a limit or a maintenancepolicy, behind earlier requests" + wayOut}
 }
 
 func heldBy(hold policy.Hold) admission {

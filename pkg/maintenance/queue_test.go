@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/slipway-sh/slipway/internal/maintenance/census"
 	"github.com/slipway-sh/slipway/internal/maintenance/policy"
 	"github.com/slipway-sh/slipway/internal/maintenance/progress"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
@@ -17,11 +19,14 @@ import (
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
-// fleetOf makes a Node of each word, "name:trait:trait". Its zone is its first letter, unless that is x.
-func fleetOf(words string) []*corev1.Node {
-	return lo.Map(strings.Fields(words), func(word string, _ int) *corev1.Node {
+// fleetOf makes a Node of each word, "name:trait:trait". Its zone is its first letter, unless that is x, or what follows a dash.
+func fleetOf(words string) *census.Fleet {
+	return census.NewFleet(lo.Map(strings.Fields(words), func(word string, _ int) *corev1.Node {
 		parts, node := strings.Split(word, ":"), testenv.Node("")
 		node.Name, node.Labels = parts[0], lo.OmitByValues(map[string]string{"zone": word[:1]}, []string{"x"})
+		if _, rack, has := strings.Cut(node.Name, "-"); has {
+			node.Labels["zone"] = rack
+		}
 		for _, trait := range parts[1:] {
 			switch trait {
 			case "cp":
@@ -41,7 +46,7 @@ func fleetOf(words string) []*corev1.Node {
 			}
 		}
 		return node
-	})
+	}))
 }
 
 // requestsFor makes a request of each word, "node:trait:trait". They arrive in that order, against that of their names.
@@ -134,6 +139,67 @@ func TestOnlyRequestsWithANewVerdictAreWoken(t *testing.T) {
 		v := judge(request, requests, nodes, rules{})
 		request.Status.Conditions = []metav1.Condition{{Type: "Admitted", Reason: v.reason, Message: v.message}}
 	}
-	expect.Equal(t, "woken with no change", outdated(requests, nodes, rules{}), nil)
-	expect.Equal(t, "woken once the first has gone", outdated(requests[1:], nodes, rules{}), requests[1:2])
+	outdated := func(all []*v1alpha1.NodeMaintenance) []*v1alpha1.NodeMaintenance {
+		return lo.FilterMap(judgeAll(all, nodes, rules{}), func(c checkedRequest, _ int) (*v1alpha1.NodeMaintenance, bool) { return c.request, c.isOutdated() })
+	}
+	expect.Equal(t, "woken with no change", outdated(requests), nil)
+	expect.Equal(t, "woken once the first has gone", outdated(requests[1:]), requests[1:2])
+}
+
+func TestOneNodeThatChangesOutdatesFewOfALongQueue(t *testing.T) {
+	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+	paced := func(started time.Duration, windows ...v1alpha1.MaintenanceWindow) []*policy.Policy {
+		p := policy.New(&v1alpha1.MaintenancePolicy{Spec: v1alpha1.MaintenancePolicySpec{MinInterval: metav1.Duration{Duration: 20 * time.Hour}, Windows: windows}})
+		p.IntervalStart, p.Status.IntervalRequestUID = now.Add(-started), "another"
+		return []*policy.Policy{p}
+	}
+	nightly := v1alpha1.MaintenanceWindow{Start: "22:00", End: "23:00", TimeZone: "UTC"}
+	limit := func(fleet, perZone string) rules {
+		return rules{now: now, budget: Budget{Limit: new(intstr.Parse(fleet)), PerLabel: lo.Ternary(perZone == "", nil, map[string]intstr.IntOrString{"zone": intstr.Parse(perZone)})}}
+	}
+	waiting := strings.Join(lo.Times(999, func(i int) string { return fmt.Sprintf("%c%d", 'a'+i%3, i) }), " ")
+	hundredDown := strings.Join(lo.Times(100, func(i int) string { return fmt.Sprint("x", i, ":broken") }), " ")
+	for _, tc := range []struct {
+		name                          string
+		rules                         rules
+		before, after                 string
+		policiesBefore, policiesAfter []*policy.Policy
+	}{
+		{name: "a node goes down", rules: limit("1", ""), before: "x1:broken x2", after: "x1:broken x2:broken"},
+		{name: "a node joins, and raises a percentage", rules: limit("1%", ""), before: hundredDown, after: hundredDown + " x"},
+		{name: "the fleet's limit gives way to those of the zones", rules: limit("4", "1"), before: "a:broken b:broken c:broken x:broken", after: "a:broken b:broken c:broken x"},
+		{name: "a limit gives way to an interval", rules: limit("1", ""), before: "x:cordoned", after: "x", policiesBefore: paced(30 * time.Hour), policiesAfter: paced(0)},
+		{name: "an interval passes over a window", rules: limit("1", ""), policiesBefore: paced(30*time.Hour, nightly), policiesAfter: paced(0, nightly)},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			requests := requestsFor(waiting)
+			tc.rules.policies = tc.policiesBefore
+			for _, c := range judgeAll(requests, fleetOf(waiting+" "+tc.before), tc.rules) {
+				c.request.Status.Conditions = []metav1.Condition{{Type: "Admitted", Reason: c.reason, Message: c.message}}
+			}
+			tc.rules.policies = tc.policiesAfter
+			if outdated := lo.CountBy(judgeAll(requests, fleetOf(waiting+" "+tc.after), tc.rules), checkedRequest.isOutdated); outdated == 0 || outdated >= 10 {
+				t.Errorf("%d requests are outdated, want 1 to 9", outdated)
+			}
+		})
+	}
+}
+
+func TestOneNodeThatChangesOutdatesFewRequestsOfManyZones(t *testing.T) {
+	waiting := strings.Join(lo.Times(100, func(i int) string { return fmt.Sprint("waiting-", i) }), " ")
+	down := strings.Join(lo.Times(100, func(i int) string { return fmt.Sprint("down-", i, ":broken") }), " ")
+	requests, r := requestsFor(waiting), rules{budget: Budget{Limit: new(intstr.FromInt(101)), PerLabel: map[string]intstr.IntOrString{"zone": intstr.FromInt(1)}}}
+	for _, c := range judgeAll(requests, fleetOf(waiting+" "+down), r) {
+		c.request.Status.Conditions = []metav1.Condition{{Type: "Admitted", Reason: c.reason, Message: c.message}}
+	}
+	expect.Equal(t, "outdated requests", lo.CountBy(judgeAll(requests, fleetOf(waiting+" "+down+" x:broken"), r), checkedRequest.isOutdated), maxExplained)
+}
+
+func TestEachCauseIsExplainedByItsFirstRequest(t *testing.T) {
+	requests := requestsFor("a1 a2 a3 a4 x1 b1 b2 a5:dry")
+	nodes := fleetOf("a:broken b:broken a1 a2 a3 a4 a5 b1 b2 x1")
+	r := rules{budget: Budget{Limit: new(intstr.FromInt(9)), PerLabel: map[string]intstr.IntOrString{"zone": intstr.FromInt(1)}}}
+	expect.Equal(t, "reasons", lo.Map(requests, func(request *v1alpha1.NodeMaintenance, _ int) string {
+		return lo.CoalesceOrEmpty(judge(request, requests, nodes, r).reason, "ok")
+	}), strings.Fields("LabelLimit LabelLimit LabelLimit Queued ok LabelLimit Queued LabelLimit"))
 }

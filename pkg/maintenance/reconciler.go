@@ -24,6 +24,7 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/kube/guarded"
 	"github.com/slipway-sh/slipway/internal/kube/observed"
+	"github.com/slipway-sh/slipway/internal/maintenance/census"
 	"github.com/slipway-sh/slipway/internal/maintenance/drain"
 	"github.com/slipway-sh/slipway/internal/maintenance/lease"
 	"github.com/slipway-sh/slipway/internal/maintenance/progress"
@@ -96,10 +97,14 @@ type NodeMaintenanceReconciler struct {
 	emptiness   observed.Times[types.UID, bool]
 	attachments drain.Attachments
 	evictions   runningEvictions
-	// managed is set by SetupWithManager, and watchesPolicies once the manager's cache has the MaintenancePolicies.
-	managed         bool
+	// watchesPolicies is set once the manager's cache has the MaintenancePolicies.
 	watchesPolicies atomic.Bool
 	meters          *meters
+	// cache and watchedFleet are nil without a manager.
+	cache            client.Reader
+	watchedFleet     *census.Fleet
+	lastSweep        lastSweep
+	recentAdmissions recentAdmissions
 	// admitting serializes admissions. It is held from counting the unavailable Nodes until the admission is saved. It also
 	// serializes the launches of replacements.
 	admitting sync.Mutex
@@ -132,9 +137,12 @@ func (r *NodeMaintenanceReconciler) Reconcile(ctx context.Context, req reconcile
 	if err != nil {
 		return reconcile.Result{}, fmt.Errorf("reading nodemaintenance %s: %w", req.Name, err)
 	}
+	if r.lastSweep.leavesToNext(request) {
+		return reconcile.Result{RequeueAfter: steadyInterval}, nil
+	}
 	p := &pass{NodeMaintenanceReconciler: r, saved: request, observation: observation{request: request.DeepCopy()}, now: r.now()}
 	err = p.run(ctx)
-	r.meters.set(p.saved)
+	r.meters.set(p.saved, p.queuedFor)
 	return retryConflict(reconcile.Result{RequeueAfter: p.requeue}, err)
 }
 

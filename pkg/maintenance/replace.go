@@ -85,7 +85,7 @@ func (p *pass) launchNewClaim(ctx context.Context) (delay, error) {
 		return delay{reason: lo.Ternary(p.drainTime >= replacementOverdue, v1alpha1.ReasonReplacementStalled, v1alpha1.ReasonPoolAtLimit), message: overLimit}, err
 	}
 	running := lo.Reject(p.plan.Pods, func(pod *corev1.Pod, _ int) bool {
-		return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+		return nodestate.PodFinished(pod)
 	})
 	claim, err := source.New(p.request, running)
 	if err == nil {
@@ -201,7 +201,7 @@ func (r *NodeMaintenanceReconciler) releaseStrayReplacement(ctx context.Context,
 	if err := r.live().Get(ctx, client.ObjectKey{Name: name}, request); client.IgnoreNotFound(err) != nil || progress.Holds(request) {
 		return err
 	}
-	owner, _ := lo.Find(node.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "NodeClaim" })
+	owner, _ := nodestate.OwningClaim(node)
 	if err := replacement.Release(ctx, r.Client, r.live(), owner.Name); err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/samber/lo"
@@ -21,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/slipway-sh/slipway/internal/kube/watches"
+	"github.com/slipway-sh/slipway/internal/maintenance/census"
 	"github.com/slipway-sh/slipway/internal/maintenance/progress"
 	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
@@ -28,8 +28,8 @@ import (
 
 const (
 	workers = 16
-	// gather is how long changes to Nodes and requests are batched before the waiting requests are checked again.
-	gather = 250 * time.Millisecond
+	// batchDelay is the least time for which changes to Nodes and requests are batched, before the waiting requests are checked again.
+	batchDelay = 250 * time.Millisecond
 )
 
 type workQueue = watches.Queue
@@ -52,8 +52,11 @@ func (r *NodeMaintenanceReconciler) SetupWithManager(mgr manager.Manager) (err e
 	if r.Recorder == nil {
 		r.Recorder = mgr.GetEventRecorderFor("slipway-maintenance")
 	}
-	r.managed, r.attachments.MaxAge = true, attachmentsMaxAge
-	w := &waker{cache: mgr.GetCache(), reconciler: r}
+	if err := addIndexes(context.Background(), mgr.GetFieldIndexer()); err != nil {
+		return err
+	}
+	r.cache, r.watchedFleet, r.attachments.MaxAge = mgr.GetCache(), census.NewFleet(nil), attachmentsMaxAge
+	w := &waker{reconciler: r}
 	return builder.ControllerManagedBy(mgr).Named("maintenance").
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
@@ -71,7 +74,7 @@ func (r *NodeMaintenanceReconciler) SetupWithManager(mgr manager.Manager) (err e
 		Complete(reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 			switch {
 			case req.Name == "":
-				return reconcile.Result{}, w.sweep(ctx)
+				return w.sweep(ctx)
 			case req.Namespace == nodeKeys:
 				return retryConflict(r.ReconcileNode(ctx, req.Name))
 			case req.Namespace == policyKeys:
@@ -85,9 +88,9 @@ func (r *NodeMaintenanceReconciler) SetupWithManager(mgr manager.Manager) (err e
 
 // waker maps watch events to reconcile requests. A request with an empty name triggers a sweep.
 type waker struct {
-	cache      client.Reader
 	reconciler *NodeMaintenanceReconciler
 	queue      workQueue
+	pace       watches.Pace
 }
 
 // The namespaces of the reconcile requests that do not name a NodeMaintenance, which has none.
@@ -116,27 +119,26 @@ func (w *waker) onRequest(ctx context.Context, q workQueue, was, now *v1alpha1.N
 		q.Add(keyIn(nodeKeys, nodeName(was)))
 		w.enqueueReplacement(ctx, q, was)
 	}
-	if was != nil && (edited || progress.Holds(was) && !progress.Holds(now) || progress.IsOver(was) != progress.IsOver(now)) {
-		q.AddAfter(reconcile.Request{}, gather)
+	if edited || progress.Holds(was) && !progress.Holds(now) || progress.IsOver(was) != progress.IsOver(now) || waitsForPrecondition(was) != waitsForPrecondition(now) {
+		w.enqueueSweep(q)
 	}
 }
 
 // enqueueReplacement enqueues the Node that was launched for the request, if there is one.
 func (w *waker) enqueueReplacement(ctx context.Context, q workQueue, request *v1alpha1.NodeMaintenance) {
 	var nodes corev1.NodeList
-	if request.Status.Replacement == nil || w.cache.List(ctx, &nodes, client.UnsafeDisableDeepCopy) != nil {
+	if request.Status.Replacement == nil || w.reconciler.cache.List(ctx, &nodes, client.MatchingFields{nodesByRequestIndex: request.Name}) != nil {
 		return
 	}
-	for _, node := range lo.ToSlicePtr(nodes.Items) {
-		if node.Annotations[v1alpha1.ReplacementAnnotation] == request.Name {
-			q.Add(keyIn(nodeKeys, node.Name))
-		}
+	for _, node := range nodes.Items {
+		q.Add(keyIn(nodeKeys, node.Name))
 	}
 }
 
-// onNode enqueues the requests for a changed Node, and a sweep if the change affects the budget. It ignores
+// onNode updates the fleet. It enqueues the requests for a changed Node, and a sweep if the change affects the budget. It ignores
 // heartbeats.
 func (w *waker) onNode(ctx context.Context, q workQueue, was, now *corev1.Node) {
+	w.reconciler.watchedFleet.Set(cmp.Or(now, was).Name, now)
 	if now != nil && nodestate.Held(now) && (was == nil || !nodestate.Held(was) || was.Spec.Unschedulable != now.Spec.Unschedulable ||
 		was.Annotations[v1alpha1.MaintenanceAnnotation] != now.Annotations[v1alpha1.MaintenanceAnnotation]) {
 		q.Add(keyIn(nodeKeys, now.Name))
@@ -151,54 +153,32 @@ func (w *waker) onNode(ctx context.Context, q workQueue, was, now *corev1.Node) 
 		nodestate.Leaving(was) != nodestate.Leaving(now) || nodestate.Rebooting(was) != nodestate.Rebooting(now) ||
 		!maps.Equal(was.Labels, now.Labels) || was.DeletionTimestamp.IsZero() != now.DeletionTimestamp.IsZero()
 	if fleet {
-		q.AddAfter(reconcile.Request{}, gather)
+		w.enqueueSweep(q)
 	} else if equality.Semantic.DeepEqual(was.Spec, now.Spec) && maps.Equal(was.Annotations, now.Annotations) {
 		return
 	}
-	w.enqueue(ctx, q, func(request *v1alpha1.NodeMaintenance) bool { return nodeName(request) == cmp.Or(now, was).Name })
+	requests, err := w.reconciler.cachedRequestsFor(ctx, cmp.Or(now, was).Name)
+	enqueueUnfinished(ctx, q, requests, err)
 }
 
 // onPolicy enqueues a sweep. If the policy's spec has changed, it also enqueues the policy and the requests that drain.
 func (w *waker) onPolicy(ctx context.Context, q workQueue, was, now *v1alpha1.MaintenancePolicy) {
-	q.AddAfter(reconcile.Request{}, gather)
+	w.enqueueSweep(q)
 	if was == nil || now == nil || was.UID != now.UID || was.Generation != now.Generation {
 		q.Add(keyIn(policyKeys, cmp.Or(now, was).Name))
-		w.enqueue(ctx, q, func(request *v1alpha1.NodeMaintenance) bool { return !waits(request) })
+		requests, err := listRequests(ctx, w.reconciler.cache)
+		enqueueUnfinished(ctx, q, lo.Reject(requests, func(request *v1alpha1.NodeMaintenance, _ int) bool { return waits(request) }), err)
 	}
 }
 
-// enqueue adds the matching requests that are not over.
-func (w *waker) enqueue(ctx context.Context, q workQueue, matches func(*v1alpha1.NodeMaintenance) bool) {
-	var requests v1alpha1.NodeMaintenanceList
-	if err := w.cache.List(ctx, &requests, client.UnsafeDisableDeepCopy); err != nil {
-		log.FromContext(ctx).Error(err, "listing nodemaintenances")
+// enqueueUnfinished adds the requests that are not over. err is from listing them.
+func enqueueUnfinished(ctx context.Context, q workQueue, requests []*v1alpha1.NodeMaintenance, err error) {
+	if err != nil {
+		log.FromContext(ctx).Error(err, "finding the requests that a change affects")
 	}
-	for _, request := range lo.ToSlicePtr(requests.Items) {
-		if matches(request) && !progress.IsOver(request) {
+	for _, request := range requests {
+		if !progress.IsOver(request) {
 			q.Add(keyOf(request))
 		}
 	}
-}
-
-// sweep checks all waiting requests, and enqueues those whose admission has changed.
-func (w *waker) sweep(ctx context.Context) error {
-	var requests v1alpha1.NodeMaintenanceList
-	var nodes corev1.NodeList
-	err := w.cache.List(ctx, &requests, client.UnsafeDisableDeepCopy)
-	all := lo.ToSlicePtr(requests.Items)
-	if err != nil || !slices.ContainsFunc(all, waits) {
-		return err
-	}
-	if err := w.cache.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
-		return err
-	}
-	r, now := w.reconciler, w.reconciler.now()
-	policies, err := r.readPolicies(ctx, r.policyReader(), now)
-	if err != nil {
-		return err
-	}
-	for _, request := range outdated(all, lo.ToSlicePtr(nodes.Items), rules{r.Budget, policies, now}) {
-		w.queue.Add(keyOf(request))
-	}
-	return nil
 }

@@ -43,16 +43,9 @@ func (r *NodeMaintenanceReconciler) ReconcileNode(ctx context.Context, name stri
 	if err != nil || !nodestate.Held(node) {
 		return reconcile.Result{}, err
 	}
-	var requests v1alpha1.NodeMaintenanceList
-	if err := r.live().List(ctx, &requests); err != nil {
-		return reconcile.Result{}, fmt.Errorf("looking for the request that holds node %s: %w", name, err)
-	}
 	record := changesOn(node)
-	if slices.ContainsFunc(lo.ToSlicePtr(requests.Items), func(request *v1alpha1.NodeMaintenance) bool {
-		// A request that has only lost its finalizer, as in a "kubectl replace", is admitted again.
-		return progress.Holds(request) && request.Status.NodeUID == string(node.UID) || request.UID == record.UID && !progress.IsOver(request)
-	}) {
-		return reconcile.Result{}, nil
+	if held, err := r.hasHolder(ctx, node, record); held || err != nil {
+		return reconcile.Result{}, err
 	}
 
 	if err := r.endSurges(ctx, name); err != nil {
@@ -79,15 +72,29 @@ func (r *NodeMaintenanceReconciler) ReconcileNode(ctx context.Context, name stri
 	return reconcile.Result{}, nil
 }
 
+// hasHolder asks the API server whether a request holds the Node. It lists them all only if the one in the record does not.
+func (r *NodeMaintenanceReconciler) hasHolder(ctx context.Context, node *corev1.Node, record changes) (bool, error) {
+	holds := func(request *v1alpha1.NodeMaintenance) bool {
+		// A request that has only lost its finalizer, as in a "kubectl replace", is admitted again.
+		return progress.Holds(request) && request.Status.NodeUID == string(node.UID) || request.UID == record.UID && !progress.IsOver(request)
+	}
+	if recorded := (&v1alpha1.NodeMaintenance{}); r.live().Get(ctx, client.ObjectKey{Name: record.Request}, recorded) == nil && holds(recorded) {
+		return true, nil
+	}
+	requests, err := listRequests(ctx, r.live())
+	if err != nil {
+		return false, fmt.Errorf("looking for the request that holds node %s: %w", node.Name, err)
+	}
+	return slices.ContainsFunc(requests, holds), nil
+}
+
 // removeStrayConditions can go by the cache, since a request sets its conditions again.
 func (r *NodeMaintenanceReconciler) removeStrayConditions(ctx context.Context, node *corev1.Node) (*corev1.Node, error) {
 	if !hasOurConditions(node) {
 		return node, nil
 	}
-	var requests v1alpha1.NodeMaintenanceList
-	if err := r.List(ctx, &requests, client.UnsafeDisableDeepCopy); err != nil || slices.ContainsFunc(lo.ToSlicePtr(requests.Items), func(request *v1alpha1.NodeMaintenance) bool {
-		return nodeName(request) == node.Name && (progress.Holds(request) || waits(request))
-	}) {
+	requests, err := r.cachedRequestsFor(ctx, node.Name)
+	if err != nil || slices.ContainsFunc(requests, progress.Holds) || slices.ContainsFunc(requests, waits) {
 		return node, err
 	}
 	return r.setNodeConditions(ctx, node, "", nil)

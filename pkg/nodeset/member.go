@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway-sh/slipway/internal/nodeset/workers"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -35,7 +36,7 @@ func (m *member) terminating() bool {
 }
 
 func (m *member) finished() bool {
-	return m.pod.Status.Phase == corev1.PodFailed || m.pod.Status.Phase == corev1.PodSucceeded
+	return nodestate.PodFinished(m.pod)
 }
 
 // jobless reports whether the pod is unscheduled or finished. It then runs no slurmd, so Slurm need not be asked.

@@ -69,7 +69,7 @@ func newNamespaceCache(mgr manager.Manager, namespace string) (*namespaceCache, 
 	var err error
 	c.objects, err = cache.New(mgr.GetConfig(), cache.Options{
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
-		DefaultNamespaces: map[string]cache.Config{namespace: {}}, DefaultTransform: trim.Object,
+		DefaultNamespaces: map[string]cache.Config{namespace: {}}, DefaultTransform: trim.Object, NewInformer: trim.NewInformer,
 		DefaultWatchErrorHandler: func(ctx context.Context, reflector *toolscache.Reflector, err error) {
 			c.forbidden.CompareAndSwap(false, apierrors.IsForbidden(err))
 			toolscache.DefaultWatchErrorHandler(ctx, reflector, err)

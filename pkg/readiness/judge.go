@@ -114,6 +114,11 @@ func (r *nodePlan) due() bool {
 	return slices.ContainsFunc(r.gateStates, func(f gateState) bool { return f.due != "" })
 }
 
+// isExposed reports whether the Node takes pods although a gate's taint is to be restored.
+func isExposed(r nodePlan) bool {
+	return r.due() && r.withheldBy == "" && !nodestate.Withdrawn(r.node)
+}
+
 func (r *nodePlan) expires() bool {
 	return slices.ContainsFunc(r.gateStates, func(f gateState) bool { return f.expires })
 }

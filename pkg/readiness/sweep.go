@@ -19,6 +19,7 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/kube/guarded"
 	"github.com/slipway-sh/slipway/internal/kube/observed"
+	"github.com/slipway-sh/slipway/internal/kube/watches"
 	"github.com/slipway-sh/slipway/internal/readiness/gate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
@@ -48,6 +49,7 @@ type sweeper struct {
 	// announced maps each Node with a withheld taint to the cause that its last event gave.
 	announced     map[string]string
 	statusWritten time.Time
+	pace          watches.Pace
 }
 
 func (s *sweeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
@@ -68,7 +70,7 @@ func (s *sweeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 	}
 	more, err := s.enforce(ctx, nodePlans)
 	if more {
-		next.offer(next.now.Add(gather))
+		next.offer(next.now.Add(batchDelay))
 	}
 	statuses := summarize(gates, nodePlans)
 	s.meters.set(statuses, nodePlans)
@@ -78,6 +80,9 @@ func (s *sweeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 	if err := errors.Join(err, statusErr); err != nil {
 		log.FromContext(ctx).Error(err, "guarding the readiness gates; will try again")
 		next.offer(next.now.Add(retryInterval))
+	}
+	if s.pace.Observe(len(nodePlans)); next.wait > 0 && !slices.ContainsFunc(nodePlans, isExposed) {
+		next.wait = s.pace.Delay(next.wait)
 	}
 	return reconcile.Result{RequeueAfter: next.wait}, nil
 }

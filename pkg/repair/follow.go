@@ -25,24 +25,24 @@ type repair struct {
 	attempt progress.Attempt
 	node    *corev1.Node
 	// policy is nil if that has been deleted.
-	policy *watch
+	policy *policyState
 }
 
-// A verdict says whether a step ends. One that ends with no outcome has done nothing, and is forgotten.
-type verdict struct {
+// A stepResult says whether a step ends. One that ends with no outcome has done nothing, and is forgotten.
+type stepResult struct {
 	ends    bool
 	outcome progress.Outcome
 	message string
 }
 
-func ending(outcome progress.Outcome, message string) verdict {
-	return verdict{ends: true, outcome: outcome, message: message}
+func ending(outcome progress.Outcome, message string) stepResult {
+	return stepResult{ends: true, outcome: outcome, message: message}
 }
 
 // follow takes a step's request further, or ends it.
 func (p *pass) follow(ctx context.Context, request *v1alpha1.NodeMaintenance, attempt progress.Attempt) (err error) {
 	r := &repair{pass: p, request: request, attempt: attempt, node: p.nodes[request.Spec.NodeName]}
-	r.policy, _ = lo.Find(p.policies, func(w *watch) bool { return w.Name == attempt.Policy })
+	r.policy, _ = lo.Find(p.policies, func(w *policyState) bool { return w.Name == attempt.Policy })
 	if r.node == nil || r.node.UID != attempt.NodeUID || r.node.DeletionTimestamp != nil {
 		return r.followWithoutNode(ctx)
 	}
@@ -96,7 +96,7 @@ func (r *repair) keepsMachine(ctx context.Context) (bool, error) {
 	}
 	shown := running(r.request, r.attempt, "its Node has been deleted; once the machine is mended or gone, delete nodemaintenance "+r.request.Name)
 	shown.State = v1alpha1.RepairNeedsPerson
-	r.policy.shown[shown.Name] = shown
+	r.policy.nodeStatuses[shown.Name] = shown
 	return r.attempt.Action != v1alpha1.RepairRemediate, err
 }
 
@@ -112,16 +112,16 @@ func (r *repair) removeIfClosed(ctx context.Context) error {
 	return r.remove(ctx)
 }
 
-func (r *repair) hasBegun() bool {
+func (r *repair) hasCordoned() bool {
 	return !r.request.Status.DrainStartTime.IsZero() || progress.Holds(r.request) && nodestate.Held(r.node)
 }
 
-// illness is nil once the Node has been well for the policy's healthyFor.
-func (r *repair) illness() *illness {
-	return r.policy.sick[r.node.Name]
+// unhealthyPeriod is nil once the Node has been well for the policy's healthyFor.
+func (r *repair) unhealthyPeriod() *unhealthyPeriod {
+	return r.policy.unhealthy[r.node.Name]
 }
 
-func (r *repair) judge(ctx context.Context) (verdict, error) {
+func (r *repair) judge(ctx context.Context) (stepResult, error) {
 	state := progress.State(r.request)
 	switch {
 	case r.request.Status.Phase == v1alpha1.MaintenanceCompleted:
@@ -131,23 +131,23 @@ func (r *repair) judge(ctx context.Context) (verdict, error) {
 	case r.request.Status.Phase == v1alpha1.MaintenanceFailed:
 		return ending(lo.Ternary(state.Reason == v1alpha1.ReasonDuplicateRequest, "", progress.Failed), state.Message), nil
 	case r.policy == nil:
-		return ending(lo.Ternary(r.hasBegun(), progress.CalledOff, ""), "its repairpolicy has been deleted"), nil
-	case !r.hasBegun() && r.withdrawal() != "":
+		return ending(lo.Ternary(r.hasCordoned(), progress.CalledOff, ""), "its repairpolicy has been deleted"), nil
+	case !r.hasCordoned() && r.withdrawal() != "":
 		return ending("", r.withdrawal()), nil
-	case r.illness() == nil && len(lo.FromPtr(r.request.Spec.Repair).While) > 0 && r.request.Status.Reboot == nil && !progress.IsBeingReplaced(r.request):
+	case r.unhealthyPeriod() == nil && len(lo.FromPtr(r.request.Spec.Repair).While) > 0 && r.request.Status.Reboot == nil && !progress.IsBeingReplaced(r.request):
 		if v, err := r.callOff(ctx); v.ends || err != nil {
 			return v, err
 		}
 	case r.attempt.Action == v1alpha1.RepairReboot && r.rebootFailure() != "":
 		return ending(progress.Failed, r.rebootFailure()), nil
 	}
-	return r.goOn(ctx)
+	return r.advanceStep(ctx)
 }
 
 // withdrawal says why a step that has not cordoned its Node is no longer wanted, or is "".
 func (r *repair) withdrawal() string {
 	switch {
-	case r.illness() == nil:
+	case r.unhealthyPeriod() == nil:
 		return "the fault has passed"
 	case r.policy.inStorm():
 		return r.policy.storm.Message
@@ -160,16 +160,16 @@ func (r *repair) withdrawal() string {
 }
 
 // callOff is for a Node that is well again, while the request still depends on the fault.
-func (r *repair) callOff(ctx context.Context) (verdict, error) {
+func (r *repair) callOff(ctx context.Context) (stepResult, error) {
 	if remediation, err := r.findRemediation(ctx); remediation != nil || err != nil {
-		return verdict{}, err
+		return stepResult{}, err
 	}
-	return lo.Ternary(r.insists(ctx), verdict{}, ending(progress.CalledOff, "the fault has passed, or the policy no longer selects the node")), nil
+	return lo.Ternary(r.continuesWithoutFault(ctx), stepResult{}, ending(progress.CalledOff, "the fault has passed, or the policy no longer selects the node")), nil
 }
 
-// insists reports whether the step goes on once it has begun, even if the fault passes. A drain can hide a fault by taking the load
-// away, so a step that was called off is carried through the next time.
-func (r *repair) insists(ctx context.Context) bool {
+// continuesWithoutFault reports whether the step goes on once it has begun, even if the fault passes. A drain can hide a fault
+// by taking the load away, so a step that was called off is carried through the next time.
+func (r *repair) continuesWithoutFault(ctx context.Context) bool {
 	return r.attempt.Action == v1alpha1.RepairHold || r.lastAttempt(ctx, r.policy, r.node).Outcome == progress.CalledOff
 }
 
@@ -179,7 +179,7 @@ func (r *repair) rebootFailure() string {
 	agentIsDead := needsAgent(r.request) && nodestate.Unreachable(r.node)
 	switch waited := r.waitedFor(r.request.UID, lo.Ternary(agentIsDead, deadAgentMessage, state.Reason)); {
 	// Without a fault no next step would follow, so the request stays, and raises its own alert.
-	case state.Reason == v1alpha1.ReasonRebootTimedOut && r.illness() != nil:
+	case state.Reason == v1alpha1.ReasonRebootTimedOut && r.unhealthyPeriod() != nil:
 		return state.Message
 	case r.request.Status.Reboot != nil:
 	case agentIsDead && waited >= r.policy.Spec.HealthyFor.Duration:
@@ -190,13 +190,13 @@ func (r *repair) rebootFailure() string {
 	return ""
 }
 
-// goOn runs the step's remediator, and keeps the request's spec.repair current.
-func (r *repair) goOn(ctx context.Context) (verdict, error) {
-	v, edited := verdict{message: cmp.Or(progress.State(r.request).Message, "no controller has seen its nodemaintenance yet")}, r.request.DeepCopy()
+// advanceStep runs the step's remediator, and keeps the request's spec.repair current.
+func (r *repair) advanceStep(ctx context.Context) (stepResult, error) {
+	v, edited := stepResult{message: cmp.Or(progress.State(r.request).Message, "no controller has seen its nodemaintenance yet")}, r.request.DeepCopy()
 	if edited.Spec.Repair == nil {
 		return v, nil
 	}
-	if edited.Spec.Urgent = edited.Spec.Urgent || r.policy.Spec.Urgent; !r.hasBegun() {
+	if edited.Spec.Urgent = edited.Spec.Urgent || r.policy.Spec.Urgent; !r.hasCordoned() {
 		edited.Spec.Repair.While = r.policy.matches()
 		return v, r.update(ctx, edited)
 	}
@@ -208,7 +208,7 @@ func (r *repair) goOn(ctx context.Context) (verdict, error) {
 		}
 		v.message, fencedBy = cmp.Or(remediated.message, v.message), source
 	}
-	if r.insists(ctx) {
+	if r.continuesWithoutFault(ctx) {
 		edited.Spec.Repair.While = nil
 	}
 	var doubt string
@@ -226,7 +226,7 @@ func (r *repair) update(ctx context.Context, edited *v1alpha1.NodeMaintenance) e
 }
 
 // end closes the attempt, and only then deletes the request.
-func (r *repair) end(ctx context.Context, v verdict) error {
+func (r *repair) end(ctx context.Context, v stepResult) error {
 	// What the cache shows of the request may be over, such as that it has not begun.
 	current := &v1alpha1.NodeMaintenance{}
 	if err := r.live().Get(ctx, client.ObjectKeyFromObject(r.request), current); err != nil || current.ResourceVersion != r.request.ResourceVersion {
@@ -237,8 +237,8 @@ func (r *repair) end(ctx context.Context, v verdict) error {
 	if _, err := r.editHistory(ctx, r.node, func(history *progress.Repairs) { r.closeRunning(history, v.outcome, message) }); err != nil {
 		return err
 	}
-	if r.policy != nil && r.illness() != nil && v.outcome == progress.Done {
-		r.illness().since = r.now
+	if r.policy != nil && r.unhealthyPeriod() != nil && v.outcome == progress.Done {
+		r.unhealthyPeriod().since = r.now
 	}
 	if v.outcome != "" {
 		r.meters.countEnded(r.attempt, v.outcome)
@@ -258,7 +258,7 @@ func (r *repair) remove(ctx context.Context) error {
 
 func (r *repair) show(message string) {
 	if r.policy != nil {
-		r.policy.shown[r.request.Spec.NodeName] = running(r.request, r.attempt, message)
+		r.policy.nodeStatuses[r.request.Spec.NodeName] = running(r.request, r.attempt, message)
 	}
 }
 

@@ -67,5 +67,5 @@ func (p *pass) tidyHistory(ctx context.Context, node *corev1.Node) error {
 const dismissedMessage = "someone has deleted its nodemaintenance"
 
 func (p *pass) isWell(node *corev1.Node) bool {
-	return !slices.ContainsFunc(p.policies, func(w *watch) bool { return w.sick[node.Name] != nil && !w.Spec.DryRun })
+	return !slices.ContainsFunc(p.policies, func(w *policyState) bool { return w.unhealthy[node.Name] != nil && !w.Spec.DryRun })
 }

@@ -34,11 +34,11 @@ func newMeters() (*meters, error) {
 	return &m, errors.Join(errs[:]...)
 }
 
-func (m *meters) set(policies []*watch) {
+func (m *meters) set(policies []*policyState) {
 	if m == nil {
 		return
 	}
-	names := lo.Map(policies, func(w *watch, _ int) string { return w.Name })
+	names := lo.Map(policies, func(w *policyState, _ int) string { return w.Name })
 	for _, deleted := range lo.Without(m.policies, names...) {
 		for _, vector := range []*prometheus.MetricVec{m.nodes.MetricVec, m.storm.MetricVec, m.steps.MetricVec} {
 			vector.DeletePartialMatch(prometheus.Labels{"policy": deleted})
@@ -46,7 +46,7 @@ func (m *meters) set(policies []*watch) {
 	}
 	m.policies = names
 	for _, w := range policies {
-		counts := lo.CountValuesBy(lo.Values(w.shown), func(node v1alpha1.RepairNode) string { return node.State })
+		counts := lo.CountValuesBy(lo.Values(w.nodeStatuses), func(node v1alpha1.RepairNode) string { return node.State })
 		for _, state := range states() {
 			m.nodes.WithLabelValues(w.Name, state).Set(float64(counts[state]))
 		}

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/slipway-sh/slipway/internal/kube/observed"
+	"github.com/slipway-sh/slipway/internal/kube/watches"
 	"github.com/slipway-sh/slipway/internal/maintenance/progress"
 	"github.com/slipway-sh/slipway/internal/text"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
@@ -48,7 +49,7 @@ type Reconciler struct {
 	// Clock defaults to the real clock.
 	Clock clock.PassiveClock
 
-	illnesses map[illnessKey]*illness
+	unhealthyPeriods map[unhealthyPeriodKey]*unhealthyPeriod
 	// storms has the policies whose storm or cooldown goes on, in case their status could not be written.
 	storms map[types.UID]bool
 	// shutdowns has the Nodes with the cloud's shutdown taint that have been unreachable, and whether they have answered since.
@@ -58,6 +59,7 @@ type Reconciler struct {
 	waits      observed.Times[types.UID, string]
 	waitStarts observed.Starts
 	meters     *meters
+	pace       watches.Pace
 }
 
 // A pass is one reconcile.
@@ -65,7 +67,7 @@ type pass struct {
 	*Reconciler
 	now time.Time
 	// policies is sorted by name, which decides between those that overlap.
-	policies []*watch
+	policies []*policyState
 	nodes    map[string]*corev1.Node
 	// requestsOf has the NodeMaintenances of each Node's name, whoever has made them.
 	requestsOf map[string][]*v1alpha1.NodeMaintenance
@@ -91,7 +93,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	}
 	for _, w := range p.policies {
 		failures = append(failures, p.startDue(ctx, w), p.saveStatus(ctx, w))
-		busy = busy || len(w.sick) > 0 || w.storm.Reason != v1alpha1.ReasonCalm
+		busy = busy || len(w.unhealthy) > 0 || w.storm.Reason != v1alpha1.ReasonCalm
 	}
 	r.meters.set(p.policies)
 	// An error is logged and not returned, since the backoff for one Node would delay all the others.
@@ -99,7 +101,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if err := errors.Join(lo.Reject(failures, func(err error, _ int) bool { return apierrors.IsConflict(err) })...); err != nil {
 		log.FromContext(ctx).Error(err, "repairing nodes; will try again")
 	}
-	return reconcile.Result{RequeueAfter: lo.Ternary(busy || len(failures) > 0, pollInterval, 0)}, nil
+	return reconcile.Result{RequeueAfter: lo.Ternary(busy || len(failures) > 0, r.pace.Delay(pollInterval), 0)}, nil
 }
 
 func (r *Reconciler) survey(ctx context.Context) (*pass, error) {
@@ -120,17 +122,18 @@ func (r *Reconciler) survey(ctx context.Context) (*pass, error) {
 		}
 	}
 	p.nodes = lo.KeyBy(lo.ToSlicePtr(nodes.Items), (*corev1.Node).GetName)
+	r.pace.Observe(len(nodes.Items))
 	r.noteShutdowns(nodes.Items)
 	slices.SortFunc(policies.Items, func(a, b v1alpha1.RepairPolicy) int { return cmp.Compare(a.Name, b.Name) })
 	r.storms = lo.PickByKeys(r.storms, lo.Map(policies.Items, func(policy v1alpha1.RepairPolicy, _ int) types.UID { return policy.UID }))
-	illnesses := map[illnessKey]*illness{}
+	unhealthyPeriods := map[unhealthyPeriodKey]*unhealthyPeriod{}
 	for _, policy := range lo.ToSlicePtr(policies.Items) {
 		if policy.DeletionTimestamp == nil {
-			p.policies = append(p.policies, p.watch(policy, illnesses))
+			p.policies = append(p.policies, p.observePolicy(policy, unhealthyPeriods))
 		}
 	}
 	uids := lo.Keyify(lo.Map(requests.Items, func(request v1alpha1.NodeMaintenance, _ int) types.UID { return request.UID }))
-	r.illnesses, r.answers = illnesses, lo.PickBy(r.answers, func(uid types.UID, _ answer) bool { return lo.HasKey(uids, uid) })
+	r.unhealthyPeriods, r.answers = unhealthyPeriods, lo.PickBy(r.answers, func(uid types.UID, _ answer) bool { return lo.HasKey(uids, uid) })
 	return p, nil
 }
 

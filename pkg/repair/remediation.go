@@ -77,11 +77,11 @@ func isUnusable(err error) bool {
 }
 
 // remediate also returns who has proved that the machine has been off, if anyone has.
-func (r *repair) remediate(ctx context.Context) (_ verdict, fencedBy string, _ error) {
+func (r *repair) remediate(ctx context.Context) (_ stepResult, fencedBy string, _ error) {
 	remediation, err := r.findRemediation(ctx)
 	if remediation == nil {
 		if err != nil {
-			return verdict{}, "", err
+			return stepResult{}, "", err
 		}
 		v, err := r.createRemediation(ctx)
 		return v, "", err
@@ -89,8 +89,8 @@ func (r *repair) remediate(ctx context.Context) (_ verdict, fencedBy string, _ e
 	name := strings.ToLower(r.remediationKind()) + " " + remediation.GetNamespace() + "/" + remediation.GetName()
 	succeeded := successOf(remediation)
 	timeout := r.policy.step(r.attempt.Step).Timeout.Duration
-	switch ill := r.illness(); {
-	case nodestate.Ready(r.node) && (ill == nil && len(r.request.Spec.Repair.While) > 0 || !lo.FromPtr(ill).present && succeeded.Status == metav1.ConditionTrue):
+	switch period := r.unhealthyPeriod(); {
+	case nodestate.Ready(r.node) && (period == nil && len(r.request.Spec.Repair.While) > 0 || !lo.FromPtr(period).present && succeeded.Status == metav1.ConditionTrue):
 		return ending(progress.Done, "the node is well after "+name), "", nil
 	case succeeded.Status == metav1.ConditionFalse:
 		return ending(progress.Failed, name+" has failed: "+cmp.Or(succeeded.Message, succeeded.Reason)), "", nil
@@ -99,12 +99,12 @@ func (r *repair) remediate(ctx context.Context) (_ verdict, fencedBy string, _ e
 		edited.SetAnnotations(lo.Assign(edited.GetAnnotations(), map[string]string{timedOutAnnotation: r.now.UTC().Format(time.RFC3339)}))
 		return ending(progress.Failed, fmt.Sprintf("%s has not made the node well in %s", name, timeout)), "", guarded.Patch(ctx, r.Client, remediation, edited)
 	case succeeded.Status != metav1.ConditionTrue:
-		return verdict{message: name + " is at work"}, "", nil
+		return stepResult{message: name + " is at work"}, "", nil
 	}
 	if remediation.GroupVersionKind().Group != selfRemediationGroup && remediation.GetAnnotations()[unreachableAnnotation] == r.unreachableSince() {
 		fencedBy = name + " has succeeded"
 	}
-	return verdict{message: name + " has succeeded, and the node is not well yet"}, fencedBy, nil
+	return stepResult{message: name + " has succeeded, and the node is not well yet"}, fencedBy, nil
 }
 
 // successOf returns the remediation's condition Succeeded. A status that cannot be read says nothing, and the step times out.
@@ -121,20 +121,20 @@ func (r *repair) unreachableSince() string {
 }
 
 // createRemediation waits for the drain of a Node that answers. It reads the Node and the request again, just before it acts.
-func (r *repair) createRemediation(ctx context.Context) (verdict, error) {
+func (r *repair) createRemediation(ctx context.Context) (stepResult, error) {
 	ready := func() bool {
 		_, present := faultOf(r.policy.RepairPolicy, r.node)
 		return (present || len(r.request.Spec.Repair.While) == 0) && nodestate.Held(r.node) && !progress.IsOver(r.request) && (progress.IsDrained(r.request) || nodestate.Unreachable(r.node))
 	}
 	if !ready() {
-		return verdict{}, nil
+		return stepResult{}, nil
 	}
 	node, request := &corev1.Node{}, &v1alpha1.NodeMaintenance{}
 	if err := cmp.Or(r.live().Get(ctx, client.ObjectKeyFromObject(r.node), node), r.live().Get(ctx, client.ObjectKeyFromObject(r.request), request)); err != nil {
-		return verdict{}, err
+		return stepResult{}, err
 	}
 	if r.node = node; request.ResourceVersion != r.request.ResourceVersion || node.UID != r.attempt.NodeUID || !ready() {
-		return verdict{}, nil
+		return stepResult{}, nil
 	}
 	template := r.object(r.template().Kind)
 	err := r.live().Get(ctx, client.ObjectKey{Namespace: template.GetNamespace(), Name: string(r.template().Name)}, template)
@@ -147,7 +147,7 @@ func (r *repair) createRemediation(ctx context.Context) (verdict, error) {
 	case isUnusable(err):
 		return ending(progress.Failed, fmt.Sprintf("no %s can be made from template %s/%s: %v", r.remediationKind(), r.template().Namespace, r.template().Name, err)), nil
 	}
-	return verdict{message: "its " + r.remediationKind() + " has just been created"}, err
+	return stepResult{message: "its " + r.remediationKind() + " has just been created"}, err
 }
 
 func (r *repair) newRemediation(template *unstructured.Unstructured) *unstructured.Unstructured {

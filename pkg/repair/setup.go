@@ -20,8 +20,8 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// gather batches the changes of many Nodes into one reconcile.
-const gather = 500 * time.Millisecond
+// batchDelay is the least time for which the changes of many Nodes are batched into one reconcile.
+const batchDelay = 500 * time.Millisecond
 
 // SetupWithManager adds the Reconciler to the manager, whose cache then holds RepairPolicies, NodeMaintenances and Nodes.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) (err error) {
@@ -39,22 +39,22 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) (err error) {
 		r.Recorder = mgr.GetEventRecorderFor("slipway-repair")
 	}
 	return builder.ControllerManagedBy(mgr).Named("repair").
-		WithOptions(controller.Options{MaxConcurrentReconciles: 1, RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](gather, time.Minute)}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 1, RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](batchDelay, time.Minute)}).
 		WatchesRawSource(watches.Of(mgr, &v1alpha1.RepairPolicy{}, func(_ context.Context, q watches.Queue, was, now *v1alpha1.RepairPolicy) {
-			wakeIf(q, was == nil || now == nil || was.Generation != now.Generation)
+			r.enqueueIf(q, was == nil || now == nil || was.Generation != now.Generation)
 		})).
 		WatchesRawSource(watches.Of(mgr, &v1alpha1.NodeMaintenance{}, func(_ context.Context, q watches.Queue, was, now *v1alpha1.NodeMaintenance) {
-			wakeIf(q, cmp.Or(now, was).Spec.Repair != nil && (was == nil || now == nil))
+			r.enqueueIf(q, cmp.Or(now, was).Spec.Repair != nil && (was == nil || now == nil))
 		})).
 		WatchesRawSource(watches.Of(mgr, &corev1.Node{}, func(_ context.Context, q watches.Queue, was, now *corev1.Node) {
-			wakeIf(q, was == nil || now == nil || !maps.Equal(was.Labels, now.Labels) || !slices.EqualFunc(was.Status.Conditions, now.Status.Conditions, sameState))
+			r.enqueueIf(q, was == nil || now == nil || !maps.Equal(was.Labels, now.Labels) || !slices.EqualFunc(was.Status.Conditions, now.Status.Conditions, sameState))
 		})).
 		Complete(r)
 }
 
-func wakeIf(q watches.Queue, changed bool) {
+func (r *Reconciler) enqueueIf(q watches.Queue, changed bool) {
 	if changed {
-		q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Name: "all"}}, gather)
+		q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Name: "all"}}, r.pace.Delay(batchDelay))
 	}
 }
 

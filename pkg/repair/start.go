@@ -22,32 +22,32 @@ import (
 )
 
 // startDue begins the next step for each of the policy's Nodes that is due one.
-func (p *pass) startDue(ctx context.Context, w *watch) (err error) {
+func (p *pass) startDue(ctx context.Context, w *policyState) (err error) {
 	for _, node := range w.selected {
-		ill := w.sick[node.Name]
-		if ill == nil || lo.HasKey(w.shown, node.Name) {
+		period := w.unhealthy[node.Name]
+		if period == nil || lo.HasKey(w.nodeStatuses, node.Name) {
 			continue
 		}
 		last := p.lastAttempt(ctx, w, node)
-		shown := v1alpha1.RepairNode{Name: node.Name, Fault: ill.fault, Step: nextStep(last)}
+		shown := v1alpha1.RepairNode{Name: node.Name, Fault: period.fault, Step: nextStep(last)}
 		shown.Action = w.step(shown.Step).Action
-		if shown.State, shown.Message = p.obstacle(w, node, ill, last); shown.State == "" {
+		if shown.State, shown.Message = p.obstacle(w, node, period, last); shown.State == "" {
 			var failure error
 			if shown, failure = p.start(ctx, w, node, shown); failure != nil {
 				shown.State, shown.Message = v1alpha1.RepairLeftAlone, failure.Error()
 			}
 			err = errors.Join(err, failure)
 		}
-		w.shown[node.Name] = shown
+		w.nodeStatuses[node.Name] = shown
 	}
 	return err
 }
 
-// lastAttempt returns the policy's last attempt on the Node that has ended, or the zero Attempt if that was too long before this illness to count.
-func (p *pass) lastAttempt(ctx context.Context, w *watch, node *corev1.Node) progress.Attempt {
+// lastAttempt returns the policy's last attempt on the Node that has ended, or the zero Attempt if that was too long before this unhealthy period to count.
+func (p *pass) lastAttempt(ctx context.Context, w *policyState, node *corev1.Node) progress.Attempt {
 	last, _, _ := lo.FindLastIndexOf(progress.RepairsOf(node).Attempts, func(a progress.Attempt) bool { return a.Policy == w.Name && a.Outcome != "" })
 	ended := p.waitStarts.Resume(ctx, observed.Wait{Object: node.UID, For: fmt.Sprint(w.UID, last.Request)}, last.End.Time, p.now)
-	return lo.Ternary(cmp.Or(lo.FromPtr(w.sick[node.Name]).began, p.now).Sub(ended) < w.Spec.ForgetAfter.Duration, last, progress.Attempt{})
+	return lo.Ternary(cmp.Or(lo.FromPtr(w.unhealthy[node.Name]).began, p.now).Sub(ended) < w.Spec.ForgetAfter.Duration, last, progress.Attempt{})
 }
 
 func nextStep(last progress.Attempt) int32 {
@@ -62,7 +62,7 @@ func nextStep(last progress.Attempt) int32 {
 }
 
 // step returns the step with that number, from 1. Past the last, that is a Hold.
-func (w *watch) step(number int32) v1alpha1.RepairStep {
+func (w *policyState) step(number int32) v1alpha1.RepairStep {
 	if number < 1 || int(number) > len(w.Spec.Steps) {
 		return v1alpha1.RepairStep{Action: v1alpha1.RepairHold}
 	}
@@ -70,25 +70,25 @@ func (w *watch) step(number int32) v1alpha1.RepairStep {
 }
 
 // obstacle returns the state of a Node for which no step starts now, or "".
-func (p *pass) obstacle(w *watch, node *corev1.Node, ill *illness, last progress.Attempt) (state, message string) {
+func (p *pass) obstacle(w *policyState, node *corev1.Node, period *unhealthyPeriod, last progress.Attempt) (state, message string) {
 	// A monitor needs a moment to withdraw its report from before a reboot.
-	lasts := max(ill.lasts, lo.Ternary(last.Outcome == progress.Done, w.Spec.HealthyFor.Duration, time.Duration(0)))
+	lasts := max(period.lasts, lo.Ternary(last.Outcome == progress.Done, w.Spec.HealthyFor.Duration, time.Duration(0)))
 	other, isTaken := lo.Find(p.requestsOf[node.Name], func(request *v1alpha1.NodeMaintenance) bool {
 		return !request.Spec.DryRun && (!progress.HasEnded(request) || progress.Holds(request) || request.Spec.Repair != nil)
 	})
 	switch why := exemption(node); {
 	case isTaken:
 		if other.Labels[v1alpha1.RepairLabel] != w.Name && progress.Holds(other) {
-			ill.since = p.now
+			period.since = p.now
 		}
 		return v1alpha1.RepairLeftAlone, "nodemaintenance " + other.Name + " is for it"
 	case why != "":
 		// Whoever has the Node may be the cause, so the fault must last again afterwards.
-		ill.since = p.now
+		period.since = p.now
 		return v1alpha1.RepairLeftAlone, why
-	case !ill.present:
+	case !period.present:
 		return v1alpha1.RepairWatching, fmt.Sprintf("the fault has passed less than %s ago", w.Spec.HealthyFor.Duration)
-	case p.now.Sub(ill.since) < lasts:
+	case p.now.Sub(period.since) < lasts:
 		return v1alpha1.RepairWatching, fmt.Sprintf("it has yet to be unhealthy for %s", lasts)
 	case w.inStorm():
 		return v1alpha1.RepairStorm, w.storm.Message
@@ -99,7 +99,7 @@ func (p *pass) obstacle(w *watch, node *corev1.Node, ill *illness, last progress
 }
 
 // start reads the Node from the API server first. The request's name follows from that Node's history, so no step is begun twice.
-func (p *pass) start(ctx context.Context, w *watch, cached *corev1.Node, shown v1alpha1.RepairNode) (v1alpha1.RepairNode, error) {
+func (p *pass) start(ctx context.Context, w *policyState, cached *corev1.Node, shown v1alpha1.RepairNode) (v1alpha1.RepairNode, error) {
 	node := &corev1.Node{}
 	if err := p.live().Get(ctx, client.ObjectKeyFromObject(cached), node); err != nil {
 		return shown, fmt.Errorf("reading node %s: %w", cached.Name, err)
@@ -151,7 +151,7 @@ func needsAgent(request *v1alpha1.NodeMaintenance) bool {
 	return request.Spec.Action == v1alpha1.ActionReboot && progress.RebootSettings(request.Spec).Method == v1alpha1.RebootByAgent
 }
 
-func (w *watch) newRequest(node *corev1.Node, attempt progress.Attempt) *v1alpha1.NodeMaintenance {
+func (w *policyState) newRequest(node *corev1.Node, attempt progress.Attempt) *v1alpha1.NodeMaintenance {
 	step := w.step(attempt.Step)
 	request := &v1alpha1.NodeMaintenance{
 		ObjectMeta: metav1.ObjectMeta{
@@ -174,6 +174,6 @@ func (w *watch) newRequest(node *corev1.Node, attempt progress.Attempt) *v1alpha
 	return request
 }
 
-func (w *watch) matches() []v1alpha1.ConditionMatch {
+func (w *policyState) matches() []v1alpha1.ConditionMatch {
 	return lo.Map(w.Spec.Unhealthy, func(f v1alpha1.Fault, _ int) v1alpha1.ConditionMatch { return f.ConditionMatch })
 }

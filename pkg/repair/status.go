@@ -23,9 +23,9 @@ func states() []string {
 	return []string{v1alpha1.RepairNeedsPerson, v1alpha1.RepairRepairing, v1alpha1.RepairWouldRepair, v1alpha1.RepairStorm, v1alpha1.RepairLeftAlone, v1alpha1.RepairWatching}
 }
 
-func (p *pass) saveStatus(ctx context.Context, w *watch) error {
+func (p *pass) saveStatus(ctx context.Context, w *policyState) error {
 	edited := w.DeepCopy()
-	shown := lo.MapToSlice(w.shown, func(_ string, node v1alpha1.RepairNode) v1alpha1.RepairNode {
+	shown := lo.MapToSlice(w.nodeStatuses, func(_ string, node v1alpha1.RepairNode) v1alpha1.RepairNode {
 		node.Message = text.Truncate(node.Message, maxMessageBytes)
 		return node
 	})
@@ -33,7 +33,7 @@ func (p *pass) saveStatus(ctx context.Context, w *watch) error {
 		return cmp.Or(slices.Index(states(), a.State)-slices.Index(states(), b.State), cmp.Compare(a.Name, b.Name))
 	})
 	status := &edited.Status
-	status.Selected, status.Unhealthy, status.Nodes = int32(len(w.selected)), int32(len(w.sick)), lo.Slice(shown, 0, maxShownNodes)
+	status.Selected, status.Unhealthy, status.Nodes = int32(len(w.selected)), int32(len(w.unhealthy)), lo.Slice(shown, 0, maxShownNodes)
 	meta.SetStatusCondition(&status.Conditions, w.storm)
 	if equality.Semantic.DeepEqual(*status, w.Status) {
 		return nil

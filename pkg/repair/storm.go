@@ -15,7 +15,7 @@ import (
 )
 
 // judgeStorm returns the policy's condition Storm. The stored condition carries a storm over a restart, which begins its cooldown again.
-func (p *pass) judgeStorm(w *watch) metav1.Condition {
+func (p *pass) judgeStorm(w *policyState) metav1.Condition {
 	storm := metav1.Condition{Type: v1alpha1.ConditionStorm, Status: metav1.ConditionTrue, ObservedGeneration: w.Generation, LastTransitionTime: metav1.NewTime(p.now)}
 	excess := w.excess()
 	calmFor := p.waitedFor(w.UID, lo.Ternary(excess == "", "calm", "storm"))
@@ -35,13 +35,13 @@ func (p *pass) judgeStorm(w *watch) metav1.Condition {
 }
 
 // excess says where more Nodes are unhealthy than the policy allows, or is "". It gives no count, which would cause a write for each Node.
-func (w *watch) excess() string {
-	if len(w.sick) <= 1 {
+func (w *policyState) excess() string {
+	if len(w.unhealthy) <= 1 {
 		return ""
 	}
 	exceeds := func(nodes []*corev1.Node) bool {
 		allowed, _ := nodestate.Limit(w.Spec.MaxUnhealthy, len(nodes))
-		return lo.CountBy(nodes, func(node *corev1.Node) bool { return w.sick[node.Name] != nil && !isInitializing(node) }) > allowed
+		return lo.CountBy(nodes, func(node *corev1.Node) bool { return w.unhealthy[node.Name] != nil && !isInitializing(node) }) > allowed
 	}
 	if exceeds(w.selected) {
 		return "more than " + w.Spec.MaxUnhealthy.String() + " of the selected nodes are unhealthy"
@@ -55,6 +55,6 @@ func (w *watch) excess() string {
 	return ""
 }
 
-func (w *watch) inStorm() bool {
+func (w *policyState) inStorm() bool {
 	return w.storm.Status == metav1.ConditionTrue
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/slipway-sh/slipway/internal/kube/guarded"
 	"github.com/slipway-sh/slipway/internal/kube/observed"
+	"github.com/slipway-sh/slipway/internal/kube/watches"
 	"github.com/slipway-sh/slipway/internal/maintenance/lineup"
 	"github.com/slipway-sh/slipway/internal/maintenance/policy"
 	"github.com/slipway-sh/slipway/internal/maintenance/progress"
@@ -57,6 +58,7 @@ type Reconciler struct {
 	// waitStarts has the reason for which each request that is not admitted waits.
 	waitStarts observed.Times[types.UID, string]
 	meters     *meters
+	pace       watches.Pace
 }
 
 // A pass is one reconcile of a NodeRollout.
@@ -90,11 +92,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	r.meters.set(p.saved)
 	switch {
 	case apierrors.IsConflict(err):
-		return reconcile.Result{RequeueAfter: soon}, nil
+		return reconcile.Result{RequeueAfter: r.pace.Delay(soon)}, nil
 	case err != nil:
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: p.requeue}, nil
+	return reconcile.Result{RequeueAfter: lo.Ternary(p.requeue > 0, r.pace.Delay(p.requeue), 0)}, nil
 }
 
 func (p *pass) run(ctx context.Context) error {
@@ -155,6 +157,7 @@ func (p *pass) readFleet(ctx context.Context) (err error) {
 		return err
 	}
 	p.Nodes, p.Busy = lo.ToSlicePtr(nodes.Items), lineup.Busy(p.others)
+	p.pace.Observe(len(p.Nodes))
 	p.order = p.Entries()
 	p.entries = lo.KeyBy(p.order, func(e lineup.Entry) string { return e.Node.Name })
 	p.forecasts = p.forecastsFor(p.Lineup)

@@ -4,13 +4,16 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/samber/lo"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/slipway-sh/slipway/internal/kube/guarded"
+	"github.com/slipway-sh/slipway/internal/maintenance/census"
 	"github.com/slipway-sh/slipway/internal/maintenance/lineup"
 	"github.com/slipway-sh/slipway/internal/maintenance/progress"
 	"github.com/slipway-sh/slipway/internal/text"
@@ -95,21 +98,25 @@ func (p *pass) hasFailed(node string) bool {
 // withdrawUnneeded marks the requests that have not been admitted, and would not be created now. Each would keep a place from a
 // Node that can begin.
 func (p *pass) withdrawUnneeded() {
+	limits := sync.OnceValue(p.takeCensus)
 	for at, request := range p.own {
 		record := &p.Rollout.Status.Requests[at]
 		if record.Counted != "" || hasBegun(request) {
 			continue
 		}
 		entry, due := p.entries[request.Spec.NodeName]
-		if !due || entry.Reason != "" && entry.Reason != v1alpha1.ReasonMinInterval || p.stop().Reason != "" || p.givesUpOn(request) {
+		if !due || entry.Reason != "" && entry.Reason != v1alpha1.ReasonMinInterval || p.stop().Reason != "" || p.givesUpOn(request, entry.Node, limits) {
 			record.Counted = v1alpha1.CountedWithdrawn
 		}
 	}
 }
 
 // givesUpOn passes over a Node whose request has long waited for something that the forecast did not show.
-func (p *pass) givesUpOn(request *v1alpha1.NodeMaintenance) bool {
+func (p *pass) givesUpOn(request *v1alpha1.NodeMaintenance, node *corev1.Node, limits func() *census.Census) bool {
 	state := progress.State(request)
+	if state.Reason == v1alpha1.ReasonQueued {
+		state.Reason = limits().Refuse(node).Reason
+	}
 	waited := p.Now.Sub(p.waitStarts.Since(request.UID, state.Reason, p.Now))
 	switch state.Reason {
 	case v1alpha1.ReasonRebooterUnavailable, v1alpha1.ReasonLocalVolume, v1alpha1.ReasonPoolAtLimit:

@@ -19,12 +19,13 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// gather batches the changes of a rollout's requests.
-const gather = 200 * time.Millisecond
+// batchDelay is the least time for which the changes of a rollout's requests are batched.
+const batchDelay = 200 * time.Millisecond
 
 // SetupWithManager adds the Reconciler to the manager, whose cache then holds NodeRollouts, NodeMaintenances and Nodes.
 //
 // A change to a Node triggers no reconcile. Each reconcile reads all Nodes, and a rollout that has not completed has one every ten seconds.
+// In a large cluster, reconciles are further apart.
 func (r *Reconciler) SetupWithManager(mgr manager.Manager) (err error) {
 	if r.Client == nil {
 		return errors.New("the rollout reconciler needs a Client")
@@ -45,17 +46,17 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) (err error) {
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](soon, steadyInterval),
 		}).
 		For(&v1alpha1.NodeRollout{}, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
-		WatchesRawSource(watches.Of(mgr, &v1alpha1.NodeMaintenance{}, onRequest)).
+		WatchesRawSource(watches.Of(mgr, &v1alpha1.NodeMaintenance{}, r.onRequest)).
 		Complete(r)
 }
 
 // onRequest enqueues the rollout of a request that has reached another step.
-func onRequest(_ context.Context, q watches.Queue, was, now *v1alpha1.NodeMaintenance) {
+func (r *Reconciler) onRequest(_ context.Context, q watches.Queue, was, now *v1alpha1.NodeMaintenance) {
 	rollout := cmp.Or(now, was).Labels[v1alpha1.RolloutLabel]
 	if rollout == "" {
 		return
 	}
 	if was == nil || now == nil || was.Generation != now.Generation || hasBegun(was) != hasBegun(now) || progress.State(was).Reason != progress.State(now).Reason {
-		q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Name: rollout}}, gather)
+		q.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Name: rollout}}, r.pace.Delay(batchDelay))
 	}
 }

@@ -64,7 +64,7 @@ func (p *pass) startNodes(ctx context.Context) (waiting []lineup.Entry, err erro
 
 func (p *pass) newStarter() *starter {
 	s := &starter{
-		pass: p, census: census.New(census.Limits(p.Budget), p.Policies, p.Nodes, slices.Concat(p.own, p.others)),
+		pass: p, census: p.takeCensus(),
 		places: int(max(p.Rollout.Spec.MaxConcurrent, 1)), looks: maxForecasts, begun: map[string]bool{},
 	}
 	for _, request := range p.own {
@@ -81,6 +81,10 @@ func (p *pass) newStarter() *starter {
 		s.places = 0
 	}
 	return s
+}
+
+func (p *pass) takeCensus() *census.Census {
+	return census.NewFleet(p.Nodes).Census(census.Limits(p.Budget), p.Policies, slices.Concat(p.own, p.others), nil)
 }
 
 func isPending(request *v1alpha1.NodeMaintenance) bool {

@@ -1,4 +1,5 @@
-// Package watches lets a controller handle the create, update and delete events of a kind in a single function.
+// Package watches lets a controller handle the create, update and delete events of a kind in a single function, and
+// batch them by the size of the cluster.
 package watches
 
 import (

@@ -67,7 +67,7 @@ func (f fleet) podsOn(ctx context.Context, node *corev1.Node, wanted corev1.Reso
 func hasFree(node *corev1.Node, running []*corev1.Pod, wanted corev1.ResourceList) bool {
 	free := node.Status.Allocatable.DeepCopy()
 	for _, pod := range running {
-		for name, used := range lo.Ternary(isFinished(pod), nil, resource.PodRequests(pod, resource.PodResourcesOptions{})) {
+		for name, used := range lo.Ternary(nodestate.PodFinished(pod), nil, resource.PodRequests(pod, resource.PodResourcesOptions{})) {
 			if left, offered := free[name]; offered {
 				left.Sub(used)
 				free[name] = left

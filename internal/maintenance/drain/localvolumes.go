@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -16,7 +17,7 @@ const volumesPerPage = 500
 
 // WithLocalVolumes returns a blocker for each pod that uses a PersistentVolume whose data would go with the Node's machine.
 func WithLocalVolumes(ctx context.Context, reader client.Reader, node *corev1.Node, pods []*corev1.Pod) (found []v1alpha1.BlockingPod, _ error) {
-	for _, pod := range lo.Reject(pods, func(pod *corev1.Pod, _ int) bool { return isFinished(pod) }) {
+	for _, pod := range lo.Reject(pods, func(pod *corev1.Pod, _ int) bool { return nodestate.PodFinished(pod) }) {
 		volumes, err := boundVolumes(ctx, reader, pod)
 		if err != nil {
 			return nil, err

@@ -59,10 +59,6 @@ func isReady(pod *corev1.Pod) bool {
 	})
 }
 
-func isFinished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
 func referenceTo(pod *corev1.Pod) v1alpha1.PodReference {
 	return v1alpha1.PodReference{Namespace: pod.Namespace, Name: pod.Name}
 }

@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/storage/ephemeral"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/slipway-sh/slipway/internal/nodestate"
 )
 
 // attachmentsPerPage limits each list. The API server cannot select VolumeAttachments by their node.
@@ -44,7 +46,7 @@ func (a *Attachments) Unused(ctx context.Context, reader client.Reader, node str
 	if len(attached) == 0 {
 		return nil, err
 	}
-	used, running := sets.New[string](), slices.DeleteFunc(slices.Clone(pods), isFinished)
+	used, running := sets.New[string](), slices.DeleteFunc(slices.Clone(pods), nodestate.PodFinished)
 	for _, pod := range running {
 		for _, name := range claimNames(pod) {
 			claim, err := readClaim(ctx, reader, pod, name)

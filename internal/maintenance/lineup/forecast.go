@@ -8,12 +8,12 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-sh/slipway/internal/maintenance/drain"
 	"github.com/slipway-sh/slipway/internal/maintenance/policy"
 	"github.com/slipway-sh/slipway/internal/maintenance/replacement"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -105,7 +105,8 @@ func passes(b v1alpha1.BlockingPod, node *corev1.Node, budgets []policyv1.PodDis
 		})
 	case v1alpha1.ReasonSurge:
 		// The Node's Karpenter would make room for the pod's replacement.
-		return slices.ContainsFunc(node.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "NodeClaim" })
+		_, owned := nodestate.OwningClaim(node)
+		return owned
 	}
 	return b.OnPurpose
 }

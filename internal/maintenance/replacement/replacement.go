@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/utils/resources"
 
 	"github.com/slipway-sh/slipway/internal/maintenance/progress"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -64,7 +65,7 @@ type Source struct {
 
 // Find reads the NodeClaim that owns the Node, and its NodePool.
 func Find(ctx context.Context, reader client.Reader, node *corev1.Node) (*Source, error) {
-	owner, _ := lo.Find(node.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "NodeClaim" })
+	owner, _ := nodestate.OwningClaim(node)
 	claim, err := ReadClaim(ctx, reader, owner.Name)
 	if claim == nil || claim.UID != owner.UID || err != nil {
 		return &Source{Node: node}, err

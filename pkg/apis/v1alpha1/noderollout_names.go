@@ -33,7 +33,7 @@ const (
 
 // Reasons of a RolloutWait, besides those for which a NodeMaintenance waits, ReasonPaused and ReasonHalted.
 const (
-	// ReasonQueued means that other Nodes come first.
+	// ReasonQueued means that other Nodes come first. A NodeMaintenance has it while it waits for a limit or a policy, far back in the queue.
 	ReasonQueued = "Queued"
 	// ReasonWouldBlock means that the Node's drain is forecast to block until someone changes something.
 	ReasonWouldBlock = "WouldBlock"

@@ -107,6 +107,13 @@ func (f *Fleet) Instances() []remoteapi.Instance {
 	return all
 }
 
+// Add records an instance that is running already, and has no machine behind it.
+func (f *Fleet) Add(running remoteapi.Instance) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.instances[running.ClaimUID] = &instance{Instance: running, powerOff: func() {}, stopped: true}
+}
+
 // Launches returns how many machines were ever booted.
 func (f *Fleet) Launches() int {
 	f.mu.Lock()

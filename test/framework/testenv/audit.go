@@ -32,9 +32,9 @@ func NewAudit(t *testing.T, group string) Audit {
 
 // A Request is one line of the log.
 type Request struct {
-	Verb, RequestURI string
-	User             struct{ Username string }
-	ResponseStatus   struct {
+	Verb, RequestURI       string
+	User, ImpersonatedUser struct{ Username string }
+	ResponseStatus         struct {
 		Code    int
 		Message string
 	}

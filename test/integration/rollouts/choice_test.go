@@ -105,6 +105,20 @@ func TestAGroupAtItsLimitDoesNotHoldUpTheOthers(t *testing.T) {
 	expect.Contains(t, r.expect("Waiting, done 1; PolicyLimit a").Waits[0].Message, "down for other reasons than maintenance: down")
 }
 
+func TestARequestThatIsQueuedInAFullGroupGivesUpItsPlace(t *testing.T) {
+	r := newRig(t, "a b down x y z")
+	r.policy(v1alpha1.MaintenancePolicySpec{NodeSelector: only("a", "down", "x", "y", "z"), MaxUnavailable: new(intstr.FromInt(1))})
+	for _, name := range []string{"x", "y", "z"} {
+		cluster.Create(t, testenv.Maintenance(name))
+	}
+	r.start(func(s *v1alpha1.NodeRolloutSpec) { s.NodeSelector = only("a", "b") })
+	r.run(r.rollouts, r.rollout)
+	cluster.SetReady(t, node("down"), corev1.ConditionUnknown)
+	r.expect("Waiting, done 0; Queued a b")
+	r.clock.Step(time.Minute)
+	r.expect("Progressing, done 0; cordoned b; Queued a")
+}
+
 func TestANodeWithNoAgentIsPassedOver(t *testing.T) {
 	r := newRig(t, "a b")
 	agent := cluster.RunPod(t, "b", func(p *corev1.Pod) {

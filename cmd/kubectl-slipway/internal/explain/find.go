@@ -10,11 +10,11 @@ import (
 	"github.com/samber/lo"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/internal/nodeclaim/blocker"
+	"github.com/slipway-sh/slipway/internal/nodestate"
 	"github.com/slipway-sh/slipway/internal/text"
 )
 
@@ -74,7 +74,7 @@ func (r *Reader) FindNode(ctx context.Context, name string) (*Facts, error) {
 }
 
 func (r *Reader) claimOf(ctx context.Context, node *corev1.Node) *v1.NodeClaim {
-	if owner, owned := lo.Find(node.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "NodeClaim" }); owned {
+	if owner, owned := nodestate.OwningClaim(node); owned {
 		claim := &v1.NodeClaim{}
 		err := r.Cluster.Get(ctx, client.ObjectKey{Name: owner.Name}, claim)
 		if r.Saw("nodeclaims", err); err != nil {

@@ -69,6 +69,9 @@ func (f *Facts) maintenance(request *v1alpha1.NodeMaintenance) []Blocker {
 		held := policyBlocker(policy.Hold{Policy: request.Status.HeldByPolicy, Reason: state.Reason, Message: b.Message, Until: request.Status.HeldUntil.Time})
 		held.Since = b.Since
 		b = held
+	case state.Reason == v1alpha1.ReasonQueued:
+		b.Kind, b.Subject = "MaintenanceBudget", state.Reason
+		b.Action, b.Command = "Wait, or see what the oldest pending requests wait for.", "kubectl slipway maintenance list"
 	case request.Status.DrainStartTime.IsZero():
 		b.Kind, b.Subject = "MaintenanceBudget", state.Reason
 		b.Action, b.Command = "Wait, bring other nodes back, or raise the limit.", "kubectl slipway maintenance list"

@@ -15,11 +15,11 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-type illnessKey struct{ policy, node types.UID }
+type unhealthyPeriodKey struct{ policy, node types.UID }
 
-// An illness is one stretch of a Node's ill health, timed by this process's clock. A condition's own time is by the node's clock,
-// and starts again when one fault gives way to another.
-type illness struct {
+// An unhealthyPeriod is one stretch of time for which a Node is unhealthy, timed by this process's clock. A condition's
+// own time is by the node's clock, and starts again when one fault gives way to another.
+type unhealthyPeriod struct {
 	// since is when the time that a fault must last began. Unlike began, it starts again after a repair or an exemption.
 	began, since, lastSeen time.Time
 	// fault is the match that needs the least time, as TYPE=STATUS, and lasts is that time. Both stay during a gap.
@@ -29,15 +29,15 @@ type illness struct {
 	present bool
 }
 
-// A watch is what one reconcile knows of a policy's Nodes.
-type watch struct {
+// A policyState is what one reconcile knows of a policy's Nodes.
+type policyState struct {
 	*v1alpha1.RepairPolicy
 	selected []*corev1.Node
-	// sick has the illnesses by the names of their Nodes.
-	sick  map[string]*illness
-	storm metav1.Condition
-	// shown is what the status will say of each Node, by its name.
-	shown map[string]v1alpha1.RepairNode
+	// unhealthy has the unhealthy periods by the names of their Nodes.
+	unhealthy map[string]*unhealthyPeriod
+	storm     metav1.Condition
+	// nodeStatuses is what the status will say of each Node, by its name.
+	nodeStatuses map[string]v1alpha1.RepairNode
 }
 
 func selects(policy *v1alpha1.RepairPolicy, node *corev1.Node) bool {
@@ -50,29 +50,29 @@ func faultOf(policy *v1alpha1.RepairPolicy, node *corev1.Node) (v1alpha1.Fault, 
 	return lo.MinBy(found, func(a, b v1alpha1.Fault) bool { return a.For.Duration < b.For.Duration }), len(found) > 0
 }
 
-// watch adds the policy's illnesses to next, which leaves out those that have ended.
-func (p *pass) watch(policy *v1alpha1.RepairPolicy, next map[illnessKey]*illness) *watch {
-	w := &watch{RepairPolicy: policy, sick: map[string]*illness{}, shown: map[string]v1alpha1.RepairNode{}}
+// observePolicy adds the policy's unhealthy periods to next, which leaves out those that have ended.
+func (p *pass) observePolicy(policy *v1alpha1.RepairPolicy, next map[unhealthyPeriodKey]*unhealthyPeriod) *policyState {
+	w := &policyState{RepairPolicy: policy, unhealthy: map[string]*unhealthyPeriod{}, nodeStatuses: map[string]v1alpha1.RepairNode{}}
 	for _, node := range p.nodes {
 		if !selects(policy, node) {
 			continue
 		}
-		key := illnessKey{policy.UID, node.UID}
+		key := unhealthyPeriodKey{policy.UID, node.UID}
 		fault, present := faultOf(policy, node)
-		ill := p.illnesses[key]
+		period := p.unhealthyPeriods[key]
 		switch {
 		// The gap begins when it is first seen.
-		case ill != nil && ill.present:
-			ill.lastSeen = p.now
-		case ill != nil && p.now.Sub(ill.lastSeen) >= policy.Spec.HealthyFor.Duration:
-			ill = nil
+		case period != nil && period.present:
+			period.lastSeen = p.now
+		case period != nil && p.now.Sub(period.lastSeen) >= policy.Spec.HealthyFor.Duration:
+			period = nil
 		}
 		if present {
-			ill = cmp.Or(ill, &illness{began: p.now, since: p.now})
-			ill.lastSeen, ill.fault, ill.lasts = p.now, fault.Type+"="+string(fault.Status), fault.For.Duration
+			period = cmp.Or(period, &unhealthyPeriod{began: p.now, since: p.now})
+			period.lastSeen, period.fault, period.lasts = p.now, fault.Type+"="+string(fault.Status), fault.For.Duration
 		}
-		if w.selected = append(w.selected, node); ill != nil {
-			ill.present, next[key], w.sick[node.Name] = present, ill, ill
+		if w.selected = append(w.selected, node); period != nil {
+			period.present, next[key], w.unhealthy[node.Name] = present, period, period
 		}
 	}
 	slices.SortFunc(w.selected, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
