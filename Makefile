@@ -18,7 +18,7 @@ export GOFLAGS += -trimpath
 include release.mk
 
 .DEFAULT_GOAL := help
-.PHONY: help build components test test-unit test-race test-next test-all cluster-api previous-source previous-images soak fuzz mutants conformance demo bench bench-agent bench-memory bench-nodeset e2e lint generate clean
+.PHONY: help build components test test-unit test-race test-next test-all cluster-api previous-source previous-images soak fuzz mutants conformance demo bench bench-agent bench-memory bench-rollout bench-nodeset e2e lint generate clean
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -85,8 +85,17 @@ bench: components ## Measure the lifecycle beside Karpenter's. Takes RUNS=3, QPS
 bench-agent: components ## Measure how soon the agent lifts a taint, and what it costs while idle.
 	go test -tags bench -count=1 -v -timeout 20m ./test/bench/agent
 
-bench-memory: components ## Measure the controller's memory with 5,000 Nodes and 50,000 pods.
-	go test -tags bench -count=1 -v -timeout 30m ./test/bench/memory
+# Karpenter listens on every address, so the benchmark gets a network namespace of its own. Nothing can be downloaded there.
+bench-memory: components build ## Measure the controller's memory on large clusters. Takes RUNS=3 and RUN=Beside.
+	@go build -o $(TOOLS)/kwok sigs.k8s.io/karpenter/kwok
+	@go mod download && go mod download -C tools/clusterapi sigs.k8s.io/cluster-api
+	@mkdir -p .tools/bench
+	KARPENTER=$(TOOLS)/kwok PROFILES=$(CURDIR)/.tools/bench RUNS=$(RUNS) \
+		unshare --map-current-user --keep-caps --net sh -c 'ip link set lo up && exec "$$@"' - \
+		go test -tags bench -count=1 -v -timeout 2h ./test/bench/memory -run '$(RUN)'
+
+bench-rollout: components ## Reboot 500 and 5,000 simulated nodes, and compare the cost of each. Takes RUNS=3.
+	go test -tags bench -count=$(or $(RUNS),1) -v -timeout 2h ./test/bench/rollout
 
 bench-nodeset: components ## Take a NodeSet to 1,000 pods, and count the writes.
 	go test -tags bench -count=1 -v -timeout 20m ./test/bench/nodeset

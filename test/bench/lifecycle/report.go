@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	oneClaim, staged, burst, clearBurst, slowCloud, largeBurst = "one", "staged", "burst", "clear", "slow", "large"
+	oneClaim, staged, burst, clearBurst, slowCloud, largeBurst, trimmedBurst = "one", "staged", "burst", "clear", "slow", "large", "trimmed"
 
-	burstClaims, largeClaims = 1000, 5000
+	burstClaims, largeClaims = 1000, 10000
 )
 
 func workloads() []workload {
@@ -23,6 +23,7 @@ func workloads() []workload {
 		{name: staged, subjects: all[:2], claims: 20, spacing: 900 * time.Millisecond, stageGap: 1200 * time.Millisecond},
 		// A shared machine's speed drifts, so Slipway's burst runs between the two that it is compared with.
 		{name: burst, subjects: []string{noController, karpenter, slipway}, claims: burstClaims},
+		{name: trimmedBurst, subjects: all[:1], claims: burstClaims, trimmed: true},
 		{name: largeBurst, subjects: all[:1], claims: largeClaims},
 		{name: clearBurst, subjects: all[:1], claims: burstClaims, clear: true},
 		{name: slowCloud, subjects: all[:2], claims: 300, createTime: 5 * time.Second},
@@ -61,6 +62,7 @@ func rows() []row {
 		return row{title: title, workload: workload, format: format, figure: figure}
 	}
 	total, writes := func(r result) float64 { return r.Total }, func(r result) float64 { return r.Writes }
+	peak := func(r result) float64 { return r.PeakMiB }
 	return []row{
 		of("One claim, instant cloud and kubelet", oneClaim, "%.0f ms", func(r result) float64 { return 1000 * r.Claim }).atMost(2).times(noController, oneClaim),
 		of("… writes", oneClaim, "%.1f", writes).atMost(7),
@@ -70,12 +72,13 @@ func rows() []row {
 		of("… the median claim", burst, "%.1f s", func(r result) float64 { return r.Claim }),
 		of("… writes a claim, conflicts included", burst, "%.2f", writes).atMost(7),
 		of("… the same with no startup taint", clearBurst, "%.2f", writes).atMost(7),
-		of("… peak memory", burst, "%.0f MiB", func(r result) float64 { return r.PeakMiB }).atMost(0.75).times(karpenter, burst),
+		of("… peak memory", burst, "%.0f MiB", peak).atMost(0.7).times(karpenter, burst),
+		of("… the same with `CacheOptions`", trimmedBurst, "%.0f MiB", peak).atMost(0.7).times(karpenter, burst),
 		of("… the controller's CPU time", burst, "%.1f s", func(r result) float64 { return r.CPU }),
 		of("… the API server's CPU time", burst, "%.1f s", func(r result) float64 { return r.ServerCPU }),
 		of("300 claims, `Create` takes 5 s", slowCloud, "%.1f s", total).atMost(1).times(karpenter, slowCloud),
 		of("Reconciles for a heartbeat", oneClaim, "%.2g", func(r result) float64 { return r.Heartbeat }).atMost(0),
-		of("5,000 claims at once, time a claim", largeBurst, "%.1f ms", func(r result) float64 {
+		of("10,000 claims at once, time a claim", largeBurst, "%.1f ms", func(r result) float64 {
 			return 1000 * r.Total / float64(len(r.Finished))
 		}).atMost(1.25).times(slipway, burst),
 	}

@@ -47,7 +47,7 @@ func (w *world) startController(s settings, name, dir string) (*controller, erro
 	}
 	c := &controller{metrics: "http://" + addresses[0] + "/metrics"}
 	c.Process, err = process.Start(filepath.Join(dir, "subject.log"), s.subject, "-controller="+name, "-kubeconfig="+w.Kubeconfig, "-metrics="+addresses[0],
-		"-kubelets="+kubelets.Addr().String(), fmt.Sprint("-qps=", s.qps), fmt.Sprint("-create-time=", w.createTime), "-profile="+s.profile)
+		"-kubelets="+kubelets.Addr().String(), fmt.Sprint("-qps=", s.qps), fmt.Sprint("-create-time=", w.createTime), "-profile="+s.profile, fmt.Sprint("-trimmed=", w.trimmed))
 	if err != nil {
 		return nil, err
 	}

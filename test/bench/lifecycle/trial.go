@@ -37,7 +37,9 @@ type workload struct {
 	// createTime is how long the cloud takes, and stageGap how long the kubelet and the daemon each do.
 	createTime, stageGap time.Duration
 	// clear means that Nodes join without a startup taint.
-	clear      bool
+	clear bool
+	// trimmed gives the manager lifecycle.CacheOptions.
+	trimmed    bool
 	heartbeats int
 }
 

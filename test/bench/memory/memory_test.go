@@ -1,20 +1,25 @@
 //go:build bench
 
-// Package memory measures slipway-controller on a large cluster.
+// Package memory measures slipway-controller on large clusters. docs/performance.md has the method.
 package memory
 
 import (
+	"bufio"
+	"cmp"
 	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/prometheus/procfs"
 	"github.com/samber/lo"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/uuid"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/api/resource"
 	v1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/slipway-sh/slipway/test/framework/expect"
@@ -22,76 +27,135 @@ import (
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
 
-const nodes, podsPerNode = 5000, 10
+const (
+	scrapes, scrapeInterval = 4, 15 * time.Second
+	// metricsPort is free, because the benchmark has a network namespace of its own.
+	metricsPort = "8080"
+)
 
-func TestMemory(t *testing.T) {
-	cluster, binary := testenv.Start(t, testenv.Options{}), testenv.Build(t, "cmd/slipway-controller")
-	start := func(args ...string) *process.Process {
-		return binary.Start(t, append(args, "--kubeconfig="+cluster.Kubeconfig, "--gates", "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0")...)
-	}
-	first := start("--provider=kwok", "--install-karpenter-crds")
-	testenv.AwaitLog(t, first, "Starting workers")
-	claim, node, pod := launchModel(t, cluster)
-	expect.NoError(t, first.Stop())
-	multiply(t, cluster, testenv.Current(t, cluster, claim), testenv.Current(t, cluster, node), pod)
-
+func TestBesideKarpenter(t *testing.T) {
+	runs, err := strconv.Atoi(cmp.Or(os.Getenv("RUNS"), "1"))
+	expect.NoError(t, err)
 	for _, tc := range []struct {
-		provider, busy string
-		runFor         time.Duration
+		size
+		limit    string
+		maxRatio float64
 	}{
-		{"none", `"controller":"readiness.guard","worker count"`, 30 * time.Second},
-		{"kwok", `"controller":"nodeclaim.lifecycle","worker count"`, 2 * time.Minute},
+		{size: size{400, 6000}, maxRatio: 0.5},
+		{size: size{5000, 50000}, limit: "2Gi", maxRatio: 1},
 	} {
-		controller := start("--provider=" + tc.provider)
-		testenv.AwaitLog(t, controller, tc.busy)
-		<-time.After(tc.runFor)
-		expect.NoError(t, controller.Check())
-		status, err := lo.Must(procfs.NewProc(controller.PID())).NewStatus()
-		expect.NoError(t, err)
-		fmt.Printf("--provider=%s: %d MiB resident after %s, and %d MiB at most\n", tc.provider, status.VmRSS>>20, tc.runFor, status.VmHWM>>20)
-		controller.Kill()
+		t.Run(tc.String(), func(t *testing.T) {
+			c := newCluster(t, kwok(), tc.size)
+			for range runs {
+				ours, theirs := c.measureSlipway(t, tc.limit, c.flags...), c.measure(t, "Karpenter", c.startKarpenter(t))
+				ratio := float64(ours.peakMiB) / float64(theirs.peakMiB)
+				fmt.Printf("%s: Slipway's peak is %.2f of Karpenter's\n", t.Name(), ratio)
+				expect.Equal(t, "the target is met", ratio <= tc.maxRatio, true)
+			}
+			if tc.limit != "" {
+				c.measureSlipway(t, "", c.flags...)
+				c.measureSlipway(t, "1Gi")
+			}
+		})
 	}
-	expect.Equal(t, "claims at the end", cluster.Count(t, &v1.NodeClaimList{}), nodes)
 }
 
-// launchModel has the controller bring one node up, so that its objects are just as real ones.
-func launchModel(t *testing.T, cluster *testenv.Env) (*v1.NodeClaim, *corev1.Node, *corev1.Pod) {
-	cluster.Run(t, "apply", "--filename=../../../examples/kwok.yaml")
-	pool := testenv.AwaitReason(t, cluster, &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: "simulated"}}, "Ready", "Ready")
-	testenv.Edit(t, cluster, pool, func(p *v1.NodePool) { p.Spec.Disruption.ConsolidateAfter = v1.MustParseNillableDuration("Never") })
-	claim := testenv.InPool(testenv.Claim(), pool)
-	claim.Spec.NodeClassRef = pool.Spec.Template.Spec.NodeClassRef
-	claim.Spec.Requirements = pool.Spec.Template.Spec.Requirements
-	claim.Spec.Requirements = append(claim.Spec.Requirements,
-		v1.NodeSelectorRequirementWithMinValues{Key: corev1.LabelInstanceTypeStable, Operator: corev1.NodeSelectorOpIn, Values: []string{"c-4x-amd64-linux"}})
-	expect.NoError(t, cluster.Client.Create(t.Context(), claim))
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: testenv.AwaitReason(t, cluster, claim, "Registered", "Registered").Status.NodeName}}
-	testenv.EditStatus(t, cluster, node, inService)
-	pod := runningPod(t, cluster, node.Name)
-	testenv.AwaitReason(t, cluster, claim, "Ready", "Ready")
-	return claim, node, pod
+// TestLimits checks the table of sizes in docs/performance.md.
+func TestLimits(t *testing.T) {
+	for _, tc := range []struct {
+		size
+		limit     string
+		providers []provider
+	}{
+		{size{2000, 20000}, "1Gi", []provider{kwok(), remote(), clusterAPI()}},
+		{size{5000, 50000}, "2Gi", []provider{remote(), clusterAPI()}},
+	} {
+		for _, p := range tc.providers {
+			t.Run(tc.String()+"/"+p.name, func(t *testing.T) {
+				c := newCluster(t, p, tc.size)
+				c.measureSlipway(t, tc.limit, c.flags...)
+			})
+		}
+	}
 }
 
-// multiply puts copies straight into etcd. Through the API server each would take two writes.
-func multiply(t *testing.T, cluster *testenv.Env, claim *v1.NodeClaim, node *corev1.Node, pod *corev1.Pod) {
-	claimText, nodeText, podText := cluster.Stored(claim), cluster.Stored(node), cluster.Stored(pod)
-	expect.NoError(t, cluster.Client.Delete(t.Context(), pod, client.GracePeriodSeconds(0)))
-	fmt.Printf("As JSON, a claim has %d bytes, a Node %d and a pod %d\n", len(claimText), len(nodeText), len(podText))
-	for i := range nodes {
-		// The first is the model itself.
-		suffix := lo.Ternary(i == 0, "", fmt.Sprint("-", i))
-		renames := []string{node.Name, node.Name + suffix, claim.Name, claim.Name + suffix, string(node.UID), string(uuid.NewUUID()), string(claim.UID), string(uuid.NewUUID())}
-		values := map[string]string{}
-		if i > 0 {
-			values["/registry/minions/"+node.Name+suffix] = strings.NewReplacer(renames...).Replace(nodeText)
-			values["/registry/karpenter.sh/nodeclaims/"+claim.Name+suffix] = strings.NewReplacer(renames...).Replace(claimText)
-		}
-		for n := range podsPerNode {
-			name := fmt.Sprintf("%s-%d-%d", pod.Name, i, n)
-			values["/registry/pods/default/"+name] = strings.NewReplacer(pod.Name, name, string(pod.UID), string(uuid.NewUUID()), node.Name, node.Name+suffix).Replace(podText)
-		}
-		cluster.Put(t, values)
+// measureSlipway gives Go the limit that it would take from a container with this limit, unless that is empty. Without
+// flags, the controller has no provider.
+func (c *cluster) measureSlipway(t *testing.T, limit string, flags ...string) usage {
+	bytes := new(resource.MustParse(cmp.Or(limit, "1Pi"))).Value()
+	t.Setenv("GOMEMLIMIT", fmt.Sprint(bytes*9/10))
+	used := c.measure(t, fmt.Sprintf("Slipway with %s and %s", lo.FirstOr(flags, "no provider"), cmp.Or(limit, "no limit")), c.startSlipway(t, flags...))
+	expect.Equal(t, "the peak is within the limit", int64(used.peakMiB)<<20 <= bytes, true)
+	expect.Equal(t, "pods in the last scrape", used.pods, lo.Ternary(len(flags) > 0, c.pods, 0))
+	return used
+}
+
+func (c *cluster) startSlipway(t *testing.T, flags ...string) *process.Process {
+	return testenv.Build(t, "cmd/slipway-controller").Start(t, slices.Concat(flags, []string{
+		"--kubeconfig=" + c.Kubeconfig, "--gates", "--leader-elect=false", "--health-probe-bind-address=0",
+		"--metrics-bind-address=127.0.0.1:" + metricsPort, "--profile-bind-address=127.0.0.1:6060",
+	})...)
+}
+
+func (c *cluster) startKarpenter(t *testing.T) *process.Process {
+	t.Setenv("GOMEMLIMIT", "off")
+	t.Setenv("KUBECONFIG", c.Kubeconfig)
+	return testenv.Binary(os.Getenv("KARPENTER")).Start(t, "--disable-leader-election", "--metrics-port="+metricsPort)
+}
+
+type usage struct {
+	peakMiB uint64
+	// series and pods are from the last scrape.
+	series, pods int
+}
+
+// measure scrapes the controller for a minute, as Prometheus would, and then ends it.
+func (c *cluster) measure(t *testing.T, subject string, controller *process.Process) (used usage) {
+	defer controller.Kill()
+	testenv.AwaitLog(t, controller, "Starting workers")
+	proc := lo.Must(procfs.NewProc(controller.PID()))
+	var scrapeTime time.Duration
+	var cpuTimes []float64
+	var starts []time.Time
+	ticks := time.NewTicker(scrapeInterval)
+	defer ticks.Stop()
+	for range scrapes {
+		<-ticks.C
+		start := time.Now()
+		starts, cpuTimes = append(starts, start), append(cpuTimes, lo.Must(proc.Stat()).CPUTime())
+		used.series, used.pods = scrape(t)
+		scrapeTime = time.Since(start)
 	}
-	testenv.Await(t, "nodes", nodes, func() int { return cluster.Count(t, &corev1.NodeList{}) })
-	testenv.Await(t, "pods", nodes*podsPerNode, func() int { return cluster.Count(t, &corev1.PodList{}) })
+	expect.NoError(t, controller.Check())
+	cores := (cpuTimes[scrapes-1] - cpuTimes[scrapes-2]) / starts[scrapes-1].Sub(starts[scrapes-2]).Seconds()
+	used.peakMiB = lo.Must(proc.NewStatus()).VmHWM >> 20
+	fmt.Printf("%s: %s: %d MiB at most, and %.2f cores between the last two scrapes; the last scrape had %d series, and took %.1f s\n",
+		t.Name(), subject, used.peakMiB, cores, used.series, scrapeTime.Seconds())
+	if dir := os.Getenv("PROFILES"); dir != "" && subject != "Karpenter" {
+		saveHeapProfile(t, filepath.Join(dir, strings.NewReplacer("/", "-", " ", "-").Replace(t.Name()+" "+subject)+".pprof"))
+	}
+	expect.Equal(t, "claims at the end", c.Count(t, &v1.NodeClaimList{}), c.nodes)
+	return used
+}
+
+func scrape(t *testing.T) (series, pods int) {
+	reply, err := http.Get("http://127.0.0.1:" + metricsPort + "/metrics")
+	expect.NoError(t, err)
+	defer reply.Body.Close()
+	expect.Equal(t, "the status of a scrape", reply.StatusCode, http.StatusOK)
+	lines := bufio.NewScanner(reply.Body)
+	for lines.Scan() {
+		series += lo.Ternary(strings.HasPrefix(lines.Text(), "#"), 0, 1)
+		pods += lo.Ternary(strings.HasPrefix(lines.Text(), "karpenter_pods_state{"), 1, 0)
+	}
+	expect.NoError(t, lines.Err())
+	return series, pods
+}
+
+func saveHeapProfile(t *testing.T, file string) {
+	reply, err := http.Get("http://127.0.0.1:6060/debug/pprof/heap?gc=1")
+	expect.NoError(t, err)
+	defer reply.Body.Close()
+	profile, err := io.ReadAll(reply.Body)
+	expect.NoError(t, cmp.Or(err, os.WriteFile(file, profile, 0o600)))
 }

@@ -12,9 +12,11 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/samber/lo"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	managerconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -34,6 +36,7 @@ type settings struct {
 	controller, kubeconfig, kubelets, metrics, profile string
 	qps                                                float64
 	createTime                                         time.Duration
+	trimmed                                            bool
 }
 
 func main() {
@@ -46,6 +49,7 @@ func main() {
 	flags.StringVar(&s.profile, "profile", "0", "the address of /debug/pprof")
 	flags.Float64Var(&s.qps, "qps", -1, "the client's limit, with a burst of half as much again")
 	flags.DurationVar(&s.createTime, "create-time", 0, "how long Create takes")
+	flags.BoolVar(&s.trimmed, "trimmed", false, "whether the cache has lifecycle.CacheOptions")
 	_ = flags.Parse(os.Args[1:])
 	if err := run(karpenterctx.Ensure(signals.SetupSignalHandler()), s); err != nil {
 		fmt.Fprintln(os.Stderr, "subject:", err)
@@ -66,7 +70,7 @@ func run(ctx context.Context, s settings) error {
 	}
 	mgr, err := manager.New(config, manager.Options{
 		BaseContext: func() context.Context { return ctx }, Metrics: metricsserver.Options{BindAddress: s.metrics}, PprofBindAddress: s.profile,
-		Controller: managerconfig.Controller{RecoverPanic: new(false)},
+		Controller: managerconfig.Controller{RecoverPanic: new(false)}, Cache: lo.Ternary(s.trimmed, lifecycle.CacheOptions(), cache.Options{}),
 	})
 	if err != nil {
 		return err
