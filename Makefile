@@ -24,7 +24,7 @@ help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: karpenter-crds ## Build the binaries into bin/.
-	@echo "Building bin/slipway-controller, bin/slipway-agent, bin/slipway-scanner and bin/kubectl-slipway"
+	@echo "Building bin/slipway-controller, bin/slipway-agent, bin/slipway-hold, bin/slipway-scanner and bin/kubectl-slipway"
 	@go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
 
 components: ## Install etcd and the Kubernetes programs into .tools/components.

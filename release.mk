@@ -18,9 +18,13 @@ binaries:
 image = $(TOOLS)/images -name $(or $(REGISTRY:%/=%),localhost)/$(1):$(VERSION) -user $(2) \
 	$(if $(REGISTRY),-push,-tar $(DIST)/$(1).oci.tar) $(foreach arch,$(ARCHES),$(arch)=$(DIST)/linux-$(arch)/$(1))
 
+# The agent's image also has slipway-hold. That gets no stamp, so that file integrity sees it change only when its code does.
 images: binaries $(TOOLS)/images ## Build the controller's and the agent's images into dist/. REGISTRY=host/path pushes them there instead.
 	@$(call image,slipway-controller,65532)
-	@$(call image,slipway-agent,0)
+	@for arch in $(ARCHES); do \
+		GOOS=linux GOARCH=$$arch go build -buildvcs=false -ldflags '-s -w' -o .tools/agent-base/$$arch/ ./cmd/slipway-hold || exit; \
+	done
+	@$(call image,slipway-agent,0 -base .tools/agent-base)
 
 scanner-image: binaries $(TOOLS)/images $(ARCHES:%=.tools/aide/%) ## The same for the scanner's, with Debian's AIDE. Needs apt.
 	@$(call image,slipway-scanner,0 -base .tools/aide)

@@ -82,6 +82,12 @@ readiness:
   limit: 10%
   dryRun: false
   agentGrace: 30s
+  holdPods:
+    # Lets gates with spec.holdPods make bound pods wait after a reboot. A DaemonSet then installs an NRI plugin, which the
+    # container runtime runs as root, and the agents may read all pods.
+    enabled: false
+    # The host directory from which the runtime starts NRI plugins. It must be writable.
+    pluginDirectory: /opt/nri/plugins
 
 # A NodeMaintenance cordons and drains a node. Deleting it returns the node to service.
 maintenance:

@@ -34,6 +34,8 @@ func TestAMistakeGetsOneLine(t *testing.T) {
 		{"a malformed key", []string{"--node-name=a", "--socket-path=/a", "--taint-key=a=b", kubeconfig}, 2, `taint key "a=b"`},
 		{"a pod without gates", []string{"--node-name=a", "--socket-path=/a", "--pod=a/b"}, 2, "--pod has no effect without --gates"},
 		{"a pod without its namespace", []string{"--node-name=a", "--gates", "--pod=b"}, 2, "must be namespace/name"},
+		{"holds without gates", []string{"--node-name=a", "--socket-path=/a", "--hold-pods"}, 2, "--hold-pods has no effect without --gates"},
+		{"a DaemonSet without a plugin", []string{"--node-name=a", "--gates", "--daemonset=a/b"}, 2, "--daemonset has no effect"},
 		{"a relative root", []string{"--node-name=a", "--gates", "--host-root=host"}, 2, "must be an absolute path"},
 		{"no cluster", []string{"--node-name=a", "--socket-path=/a"}, 1, "pass --kubeconfig"},
 	} {

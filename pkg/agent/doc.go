@@ -5,7 +5,8 @@
 // run slipway-agent beside the daemon. With the default taint key, Karpenter and package lifecycle wait for the taint
 // to go before they initialize the NodeClaim, with no further configuration.
 //
-// A [Gatekeeper] does the same for any taint and many kinds of probe, as configured by the cluster's ReadinessGates.
+// A [Gatekeeper] does the same for any taint and many kinds of probe, as configured by the cluster's ReadinessGates. With a
+// [PodHold], it also makes bound pods wait for their gates after a reboot.
 //
 // A [Rebooter] reboots the machine for a NodeMaintenance, and a [FileReporter] tells NodeRollouts that it needs a reboot.
 //

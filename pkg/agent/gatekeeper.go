@@ -29,6 +29,7 @@ import (
 //
 // It needs permission to get, list, watch and patch Nodes, to patch their status, and to list and watch
 // ReadinessGates and CSINodes. It lists and watches pods only in the namespaces that probes name, and in that of Pod.
+// With PodHold, it does so in all namespaces.
 type Gatekeeper struct {
 	// NodeName is the name of the Node that this process runs on. It is required.
 	NodeName string
@@ -41,6 +42,8 @@ type Gatekeeper struct {
 	// Remover is an optional TaintRemover to run with the Gatekeeper. Do not call its SetupWithManager as well. It
 	// does not remove its taint while a gate on the Node has the same taint key.
 	Remover *TaintRemover
+	// PodHold, if it is set, lets gates with spec.holdPods hold the node's pods after a reboot.
+	PodHold *PodHold
 	// Log is the logger. It defaults to slog.Default().
 	Log *slog.Logger
 }
@@ -49,7 +52,7 @@ type Gatekeeper struct {
 // [TaintRemover.SetupWithManager] does. It also adds a readyz check, which passes once the Node and the ReadinessGates
 // have been read. If the ReadinessGate CRD is not installed, reading the Node is enough.
 func (g *Gatekeeper) SetupWithManager(mgr manager.Manager) error {
-	if err := g.validate(); err != nil {
+	if err := cmp.Or(g.validate(), g.PodHold.validate()); err != nil {
 		return err
 	}
 	k := &keeper{Gatekeeper: *g, client: mgr.GetClient(), live: mgr.GetAPIReader(), runners: map[types.UID]*runner{}}
@@ -61,6 +64,9 @@ func (g *Gatekeeper) SetupWithManager(mgr manager.Manager) error {
 	if k.view, err = newView(mgr, own); err != nil {
 		return fmt.Errorf("setting up the watches of node %s: %w", g.NodeName, err)
 	}
+	if g.PodHold != nil {
+		k.podHolds = newPodHoldState(g.PodHold, k.Log)
+	}
 	if g.Remover != nil {
 		g.Remover.yields = k.decides
 		if err := g.Remover.setup(mgr, own); err != nil {
@@ -68,12 +74,11 @@ func (g *Gatekeeper) SetupWithManager(mgr manager.Manager) error {
 		}
 	}
 	request := reconcile.Request{NamespacedName: types.NamespacedName{Name: g.NodeName}}
+	enqueue := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return []reconcile.Request{request} })
+	specChanged := []predicate.Predicate{predicate.Or(predicate.GenerationChangedPredicate{}, recreated())}
 	return errors.Join(mgr.AddReadyzCheck("gates", k.ready), newController(mgr, "gatekeeper", own.informer).
-		WatchesRawSource(&source.Informer{
-			Informer:   k.view.gates,
-			Handler:    handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return []reconcile.Request{request} }),
-			Predicates: []predicate.Predicate{predicate.Or(predicate.GenerationChangedPredicate{}, recreated())},
-		}).
+		WatchesRawSource(&source.Informer{Informer: k.view.gates, Handler: enqueue, Predicates: specChanged}).
+		WatchesRawSource(&source.Informer{Informer: k.view.allPods, Handler: enqueue, Predicates: specChanged}).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			k.lifetime, k.wake = ctx, func() { queue.Add(request) }
 			go k.wakeOnSync(ctx)

@@ -33,6 +33,8 @@ type keeper struct {
 	live   client.Reader
 	ledger guarded.Ledger
 	view   *view
+	// podHolds is nil without a PodHold.
+	podHolds *podHoldState
 
 	// lifetime is the controller's context, and wake enqueues a reconcile. Both are passed to the runners.
 	lifetime context.Context
@@ -62,6 +64,9 @@ func (k *keeper) reconcile(ctx context.Context, _ reconcile.Request) (reconcile.
 		return reconcile.Result{RequeueAfter: pollInterval}, nil
 	case err != nil:
 		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	if k.podHolds != nil {
+		again = min(cmp.Or(again, podHoldInterval), podHoldInterval)
 	}
 	return reconcile.Result{RequeueAfter: again}, nil
 }
@@ -105,9 +110,13 @@ func (k *keeper) verdict(g *v1alpha1.ReadinessGate) *probe.Verdict {
 func (k *keeper) publish(ctx context.Context, node *corev1.Node, gates []*v1alpha1.ReadinessGate) (_ *corev1.Node, again time.Duration, err error) {
 	edited := node.DeepCopy()
 	gate.Prune(edited, gates)
+	k.syncPodHolds(edited, gates)
 	for _, g := range gates {
 		was := gate.Read(node, g)
 		next, known := nextReport(g, was, k.verdict(g))
+		if hold := gate.ReadPodHold(edited, g); hold.ReleasedEarly() {
+			next.Message += "; " + hold.Message
+		}
 		reworded := was.ThisBoot && next.Status == corev1.ConditionFalse && next.Reason == was.Reason && next.Message != was.Message
 		switch {
 		case !known:

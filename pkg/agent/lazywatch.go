@@ -50,10 +50,10 @@ func recordingAnswer[T comparable](w *lazyWatch, request func(context.Context, m
 	}
 }
 
-// trim is an informer transform that drops the parts of a pod that probes do not read.
+// trim is an informer transform that drops the parts of a pod that neither probes nor holds read.
 func trim(object any) (any, error) {
 	if pod, ok := object.(*corev1.Pod); ok {
-		pod.ManagedFields, pod.Annotations, pod.Spec = nil, nil, corev1.PodSpec{}
+		pod.ManagedFields, pod.Annotations, pod.Spec = nil, lo.PickByKeys(pod.Annotations, []string{corev1.MirrorPodAnnotationKey}), corev1.PodSpec{Tolerations: pod.Spec.Tolerations}
 	}
 	return object, nil
 }

@@ -20,6 +20,8 @@ type view struct {
 
 	node            *nodeWatch
 	gates, csiNodes *lazyWatch
+	// allPods has the node's pods of every namespace. It starts only once a gate holds pods.
+	allPods *lazyWatch
 
 	// pods has a watch for each namespace, so that the agent needs no right to read pods in any other.
 	podsMu sync.Mutex
@@ -33,8 +35,15 @@ func newView(mgr manager.Manager, node *nodeWatch) (*view, error) {
 		return nil, err
 	}
 	v.gates.want()
+	if v.allPods, err = v.addPodWatch(corev1.NamespaceAll); err != nil {
+		return nil, err
+	}
 	v.csiNodes, err = v.addWatch(storagev1.SchemeGroupVersion.WithResource("csinodes"), "", &storagev1.CSINode{}, fields.OneTermEqualSelector("metadata.name", node.name))
 	return v, err
+}
+
+func (v *view) addPodWatch(namespace string) (*lazyWatch, error) {
+	return v.addWatch(corev1.SchemeGroupVersion.WithResource("pods"), namespace, &corev1.Pod{}, fields.OneTermEqualSelector("spec.nodeName", v.node.name))
 }
 
 // podsIn returns the watch of this node's pods in the namespace, and starts it if need be.
@@ -42,7 +51,7 @@ func (v *view) podsIn(namespace string) (*lazyWatch, error) {
 	v.podsMu.Lock()
 	defer v.podsMu.Unlock()
 	if v.pods[namespace] == nil {
-		w, err := v.addWatch(corev1.SchemeGroupVersion.WithResource("pods"), namespace, &corev1.Pod{}, fields.OneTermEqualSelector("spec.nodeName", v.node.name))
+		w, err := v.addPodWatch(namespace)
 		if err != nil {
 			return nil, err
 		}

@@ -11,15 +11,15 @@ import (
 )
 
 type meters struct {
-	gateNodes, guardNodes *prometheus.GaugeVec
-	restored              *prometheus.CounterVec
+	gateNodes, holdNodes, guardNodes *prometheus.GaugeVec
+	restored                         *prometheus.CounterVec
 	// gates names the ReadinessGates that currently have metric series.
 	gates []string
 }
 
 func newMeters() (*meters, error) {
 	var m meters
-	var errs [3]error
+	var errs [4]error
 	m.gateNodes, errs[0] = meter.Shared(prometheus.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "slipway_gate_nodes", Help: "Nodes on which a readiness gate is open, and shut, and nodes with its taint that it does not select.",
 	}, []string{"gate", "state"}))
@@ -29,6 +29,9 @@ func newMeters() (*meters, error) {
 	m.restored, errs[2] = meter.Shared(prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "slipway_guard_restored_total", Help: "Times that a readiness gate's taint was put back on a node.",
 	}, []string{"gate", "reason"}))
+	m.holdNodes, errs[3] = meter.Shared(prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "slipway_gate_hold_nodes", Help: "Nodes whose bound pods a readiness gate holds, has let go in this boot before it opened, and cannot hold.",
+	}, []string{"gate", "state"}))
 	return &m, errors.Join(errs[:]...)
 }
 
@@ -38,12 +41,20 @@ func (m *meters) set(statuses map[string]*v1alpha1.ReadinessGateStatus, nodePlan
 			m.gateNodes.DeletePartialMatch(prometheus.Labels{"gate": name})
 			m.restored.DeletePartialMatch(prometheus.Labels{"gate": name})
 		}
+		if lo.FromPtr(statuses[name]).HoldPods == nil {
+			m.holdNodes.DeletePartialMatch(prometheus.Labels{"gate": name})
+		}
 	}
 	m.gates = lo.Keys(statuses)
 	for name, status := range statuses {
 		m.gateNodes.WithLabelValues(name, "open").Set(float64(status.Open))
 		m.gateNodes.WithLabelValues(name, "shut").Set(float64(status.Shut))
 		m.gateNodes.WithLabelValues(name, "stranded").Set(float64(status.Stranded))
+		if holds := status.HoldPods; holds != nil {
+			m.holdNodes.WithLabelValues(name, "holding").Set(float64(holds.Holding))
+			m.holdNodes.WithLabelValues(name, "released").Set(float64(holds.Released))
+			m.holdNodes.WithLabelValues(name, "not_held").Set(float64(holds.NotHeld))
+		}
 	}
 	for state, counts := range map[string]func(nodePlan) bool{
 		"tainted": func(r nodePlan) bool { return r.tainted },

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	maxShutNodes    = 10
+	maxListedNodes  = 10
 	maxMessageBytes = 256
 	// Every agent receives every status update, so updates are less frequent in a larger cluster: every 30 seconds for
 	// 10,000 Nodes.
@@ -31,6 +31,9 @@ func summarize(gates []*v1alpha1.ReadinessGate, nodePlans []nodePlan) map[string
 	statuses := map[string]*v1alpha1.ReadinessGateStatus{}
 	for _, g := range gates {
 		statuses[g.Name] = &v1alpha1.ReadinessGateStatus{ObservedGeneration: g.Generation}
+		if g.Spec.HoldPods != nil {
+			statuses[g.Name].HoldPods = &v1alpha1.HoldPodsStatus{}
+		}
 	}
 	for _, r := range nodePlans {
 		for _, f := range r.gateStates {
@@ -39,6 +42,14 @@ func summarize(gates []*v1alpha1.ReadinessGate, nodePlans []nodePlan) map[string
 	}
 	for _, g := range gates {
 		warnOfSelector(statuses[g.Name], g, nodePlans)
+	}
+	// A warning about the selector comes first.
+	for _, r := range nodePlans {
+		for _, f := range r.gateStates {
+			if f.gate.Spec.HoldPods != nil {
+				countHold(statuses[f.gate.Name], r.node, f.gate)
+			}
+		}
 	}
 	return statuses
 }
@@ -71,9 +82,9 @@ func count(status *v1alpha1.ReadinessGateStatus, r nodePlan, f gateState) {
 		shut.WithheldBy, at = r.withheldBy, int(status.Withheld)
 		status.Withheld++
 	}
-	if at < maxShutNodes {
+	if at < maxListedNodes {
 		status.ShutNodes = slices.Insert(status.ShutNodes, at, shut)
-		status.ShutNodes = status.ShutNodes[:min(len(status.ShutNodes), maxShutNodes)]
+		status.ShutNodes = status.ShutNodes[:min(len(status.ShutNodes), maxListedNodes)]
 	}
 }
 

@@ -47,9 +47,10 @@ type sweeper struct {
 	// expiredPodless holds the Nodes whose gate conditions have expired since they last had an agent pod.
 	expiredPodless map[types.UID]bool
 	// announced maps each Node with a withheld taint to the cause that its last event gave.
-	announced     map[string]string
-	statusWritten time.Time
-	pace          watches.Pace
+	announced         map[string]string
+	announcedReleases map[release]bool
+	statusWritten     time.Time
+	pace              watches.Pace
 }
 
 func (s *sweeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
@@ -63,6 +64,7 @@ func (s *sweeper) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile
 	}
 	applyLimit(nodePlans, limit, s.DryRun)
 	s.announce(nodePlans, limit)
+	s.announceReleases(nodePlans)
 
 	next := earliest{now: s.Clock.Now()}
 	for _, r := range nodePlans {

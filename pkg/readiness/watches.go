@@ -110,7 +110,7 @@ func (s *sweeper) delayFor(ctx context.Context, node *corev1.Node) time.Duration
 // nodeChanged reports whether a Node update affects the guard. It ignores heartbeats.
 func nodeChanged(was, now *corev1.Node) bool {
 	reports := func(n *corev1.Node) []corev1.NodeCondition {
-		return lo.Filter(n.Status.Conditions, func(c corev1.NodeCondition, _ int) bool { return gate.IsReport(c) })
+		return lo.Filter(n.Status.Conditions, func(c corev1.NodeCondition, _ int) bool { return gate.IsReport(c) || gate.IsPodHoldReport(c) })
 	}
 	return was.Status.NodeInfo.BootID != now.Status.NodeInfo.BootID || nodestate.Unreachable(was) != nodestate.Unreachable(now) || !maps.Equal(was.Labels, now.Labels) ||
 		nodestate.Withdrawn(was) != nodestate.Withdrawn(now) ||

@@ -31,6 +31,9 @@ const GuestImage = "localhost/guest:test"
 // BootIDFile has a machine's boot ID, for its pods.
 const BootIDFile = "/run/machine/boot_id"
 
+// NRIPlugins is the plugin directory of a machine with NRI. The default one would be the host's.
+const NRIPlugins = "/var/lib/nri/plugins"
+
 // rebootExitCode is that of a machine that has been told to reboot.
 const rebootExitCode = 99
 
@@ -47,17 +50,34 @@ type Machine struct {
 	number int32
 	init   atomic.Pointer[os.Process]
 	boots  atomic.Int32
-	// restart has, during a reboot, where to report the new start.
-	restart chan chan<- error
+	// restart has a value during a power cut.
+	restart chan powerCut
 	// off is closed when it has stopped for good.
 	off chan struct{}
+}
+
+type powerCut struct {
+	whileOff func()
+	started  chan error
 }
 
 // Boot starts a machine that can run the controller, and returns once its Node is Ready and has
 // lost the not-ready taints. Pods start under the NoExecute one, which can outlast Ready by seconds.
 func (c *Cluster) Boot(t *testing.T, name string, taints ...corev1.Taint) *Machine {
 	t.Helper()
-	m := c.boot(t, machineSpec{Machine: fleet.Machine{Name: name, Taints: taints}, images: []string{"slipway-controller", "slipway-scanner"}})
+	return c.bootUntilReady(t, machineSpec{Machine: fleet.Machine{Name: name, Taints: taints}})
+}
+
+// BootWithNRI is like Boot, with a containerd that starts the plugins in NRIPlugins.
+func (c *Cluster) BootWithNRI(t *testing.T, name string) *Machine {
+	t.Helper()
+	return c.bootUntilReady(t, machineSpec{Machine: fleet.Machine{Name: name}, nriPlugins: NRIPlugins})
+}
+
+func (c *Cluster) bootUntilReady(t *testing.T, spec machineSpec) *Machine {
+	t.Helper()
+	spec.images = []string{"slipway-controller", "slipway-scanner"}
+	m, name := c.boot(t, spec), spec.Name
 	testenv.Eventually(t, func() error {
 		if !m.Running() {
 			t.Fatalf("machine %s stopped:\n%s", name, m.log())
@@ -85,8 +105,9 @@ func (c *Cluster) BootWithoutCNI(t *testing.T, name string, taints ...corev1.Tai
 type machineSpec struct {
 	fleet.Machine
 	// images are those that it has besides the agent's and the guest's.
-	images []string
-	noCNI  bool
+	images     []string
+	noCNI      bool
+	nriPlugins string
 }
 
 func (c *Cluster) boot(t *testing.T, spec machineSpec) *Machine {
@@ -99,7 +120,7 @@ func (c *Cluster) boot(t *testing.T, spec machineSpec) *Machine {
 
 // powerOn starts a machine that runs until ctx ends.
 func (c *Cluster) powerOn(ctx context.Context, spec machineSpec) (*Machine, error) {
-	m := &Machine{Name: spec.Name, number: booted.Add(1), restart: make(chan chan<- error, 1), off: make(chan struct{})}
+	m := &Machine{Name: spec.Name, number: booted.Add(1), restart: make(chan powerCut, 1), off: make(chan struct{})}
 	m.dir = filepath.Join(c.dir, fmt.Sprint("machine-", m.number))
 	if err := errors.Join(os.Mkdir(m.dir, 0o755), c.authority.writeKubeconfig(filepath.Join(m.dir, "kubeconfig"), c.Config, spec.Name)); err != nil {
 		return nil, err
@@ -114,9 +135,10 @@ func (c *Cluster) powerOn(ctx context.Context, spec machineSpec) (*Machine, erro
 		for err := error(nil); err == nil; {
 			_ = running.Wait()
 			select {
-			case started := <-m.restart:
+			case cut := <-m.restart:
+				cut.whileOff()
 				running, err = c.startInit(ctx, m, spec)
-				started <- err
+				cut.started <- err
 			default:
 				if running.ProcessState.ExitCode() != rebootExitCode {
 					return
@@ -133,11 +155,26 @@ func (c *Cluster) powerOn(ctx context.Context, spec machineSpec) (*Machine, erro
 // Reboot cuts the power and restores it. The machine keeps its address and /var/lib, and gets a new boot ID.
 func (m *Machine) Reboot(t *testing.T) {
 	t.Helper()
+	m.cutPower(t, func() {})
+}
+
+// RebootWithFile is like Reboot, and replaces a file below /var/lib while the machine is off.
+func (m *Machine) RebootWithFile(t *testing.T, file, content string) {
+	t.Helper()
+	var err error
+	m.cutPower(t, func() {
+		err = os.WriteFile(filepath.Join(m.dir, strings.TrimPrefix(file, "/var")), []byte(content), 0o600)
+	})
+	expect.NoError(t, err)
+}
+
+func (m *Machine) cutPower(t *testing.T, whileOff func()) {
+	t.Helper()
 	expect.NoError(t, m.unplug())
-	started := make(chan error)
-	m.restart <- started
+	cut := powerCut{whileOff, make(chan error)}
+	m.restart <- cut
 	expect.NoError(t, m.init.Load().Kill())
-	expect.NoError(t, <-started)
+	expect.NoError(t, <-cut.started)
 }
 
 // unplug deletes the machine's link. The kernel would do so too late for the next boot.
@@ -168,7 +205,7 @@ func (c *Cluster) startInit(ctx context.Context, m *Machine, spec machineSpec) (
 	archives = append(archives, c.Archives...)
 	boot.Env = append(os.Environ(), "NAME="+spec.Name, "ADDRESS="+address, "POD_SUBNET="+pods, "SERVICE_IP="+serviceIP, "GATEWAY_IP="+gatewayIP,
 		"CLIENT_CA="+c.authority.certFile, "SANDBOX_IMAGE="+GuestImage, "IMAGES="+strings.Join(archives, ":"), fmt.Sprint("NO_CNI=", spec.noCNI),
-		fmt.Sprint("REBOOT_EXIT_CODE=", rebootExitCode))
+		fmt.Sprint("REBOOT_EXIT_CODE=", rebootExitCode), "NRI_PLUGINS="+spec.nriPlugins)
 	boot.Dir, boot.Stdout, boot.Stderr = m.dir, output, output
 	boot.SysProcAttr = &syscall.SysProcAttr{Cloneflags: namespaces}
 	proceed, err := boot.StdinPipe()
@@ -214,6 +251,15 @@ func (m *Machine) Running() bool {
 // Path returns the name by which the test can open a file of the machine's.
 func (m *Machine) Path(file string) string {
 	return filepath.Join(fmt.Sprintf("/proc/%d/root", m.init.Load().Pid), file)
+}
+
+// Processes counts the machine's processes whose command line has the text.
+func (m *Machine) Processes(text string) int {
+	files, _ := filepath.Glob(m.Path("/proc/[0-9]*/cmdline"))
+	return lo.CountBy(files, func(file string) bool {
+		command, _ := os.ReadFile(file)
+		return strings.Contains(string(command), text)
+	})
 }
 
 // Serve listens on a Unix socket in the machine's file system, as a daemon there would.

@@ -68,6 +68,15 @@ bin_dir = "$E2E_CNI"
 conf_dir = "$PWD/cni"
 END
 
+if [ -n "$NRI_PLUGINS" ]; then
+  PATH=$E2E_CONTAINERD:$PATH
+  cat >>containerd.toml <<END
+[plugins."io.containerd.nri.v1.nri"]
+disable = false
+plugin_path = "$NRI_PLUGINS"
+END
+fi
+
 cat >kubelet.yaml <<END
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,8 @@ const (
 	envCNI        = "E2E_CNI"
 	envSlurm      = "E2E_SLURM"
 	envClusterAPI = "E2E_CLUSTERAPI"
+	// envContainerd is the folder of the containerd for machines with NRI. It may be set outside, to try another version.
+	envContainerd = "E2E_CONTAINERD"
 )
 
 const namespaces = syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC
@@ -129,11 +132,15 @@ func install(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	withNRI, err := components.ContainerdWithNRI(ctx, os.Stderr)
+	if err != nil {
+		return nil, err
+	}
 	path := []string{programs, unpacked["containerd"] + "/usr/bin", unpacked["runc"] + "/usr/sbin", "/usr/sbin:/usr/bin:/sbin:/bin"}
 	return []string{
 		"PATH=" + strings.Join(path, ":"), "HOME=" + scratch, "TMPDIR=" + scratch, "KUBEBUILDER_ASSETS=" + programs,
 		envHome + "=" + home, envCNI + "=" + unpacked["containernetworking-plugins"] + "/usr/lib/cni", envSlurm + "=" + slurm,
-		envClusterAPI + "=" + clusterAPI, "GOGC=" + os.Getenv("GOGC"),
+		envClusterAPI + "=" + clusterAPI, envContainerd + "=" + cmp.Or(os.Getenv(envContainerd), withNRI), "GOGC=" + os.Getenv("GOGC"),
 	}, nil
 }
 

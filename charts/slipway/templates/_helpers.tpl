@@ -5,7 +5,7 @@
 {{- .Values.fullnameOverride | default $name | trunc 50 | trimSuffix "-" -}}
 {{- end -}}
 
-{{/* The next five give "true" or nothing. */}}
+{{/* The next seven give "true" or nothing. */}}
 
 {{/* Whether lookups see a cluster. Under "helm template", and so under Argo CD, they do not. */}}
 {{- define "slipway.seesCluster" -}}
@@ -18,6 +18,10 @@
 
 {{- define "slipway.reboots" -}}
 {{- if dig "enabled" false (.Values.reboot | default dict) }}true{{ end -}}
+{{- end -}}
+
+{{- define "slipway.holdsPods" -}}
+{{- if dig "holdPods" "enabled" false .Values.readiness }}true{{ end -}}
 {{- end -}}
 
 {{- define "slipway.runsTasks" -}}

@@ -50,7 +50,7 @@ runAsGroup: 0
 # The runtime's default profile lets a container signal only its own processes.
 appArmorProfile: {type: Unconfined}
 {{- end }}
-{{- if or $own.socketPath (without $own.hostPaths "/run/slipway") $reboot.enabled $reboot.fileDirectories }}
+{{- if or $own.socketPath (without $own.hostPaths "/run/slipway") $reboot.enabled $reboot.fileDirectories (include "slipway.holdsPods" (first .)) }}
 # SELinux lets no ordinary container read the host's files, connect to its sockets, or signal its processes.
 seLinuxOptions: {type: spc_t}
 {{- end }}

@@ -47,8 +47,8 @@ spec:
       message: an agent may change nothing in a Node's status but its gates' conditions, and those of rollouts
       expression: >-
         {{ include "slipway.unchangedBut" (list "status" "conditions") }} &&
-        object.status.?conditions.orValue([]).filter(c, !c.type.matches("^slipway[.]sh/(gate|rollout)-")) ==
-        oldObject.status.?conditions.orValue([]).filter(c, !c.type.matches("^slipway[.]sh/(gate|rollout)-"))
+        object.status.?conditions.orValue([]).filter(c, !c.type.matches("^slipway[.]sh/(gate|pod-hold|rollout)-")) ==
+        oldObject.status.?conditions.orValue([]).filter(c, !c.type.matches("^slipway[.]sh/(gate|pod-hold|rollout)-"))
     # The policy below is skipped while its ConfigMap is missing. This right exists only as long as that does.
     - reason: Forbidden
       message: an agent may lift only {{ .Values.agent.taintKey }} until the controller has written ConfigMap {{ .Release.Namespace }}/{{ $list }}

@@ -19,6 +19,11 @@ rules:
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
   - {apiGroups: [slipway.sh], resources: [readinessgates], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [csinodes], verbs: [list, watch]}
+  # The installer asks whether its DaemonSet is gone, also just after readiness.holdPods.enabled was turned off.
+  - {apiGroups: [apps], resources: [daemonsets], resourceNames: [{{ include "slipway.name" . }}-hold-installer], verbs: [get]}
+  {{- end }}
+  {{- if include "slipway.holdsPods" . }}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   {{- end }}
 ---
 {{ include "slipway.binding" (list $ "agent" "agent" "") }}

@@ -2,6 +2,7 @@
 {{- $this := list $ "agent" -}}
 {{- $fileDirectories := dig "fileDirectories" list (.Values.reboot | default dict) | default list -}}
 {{- $mounts := include "slipway.outermost" (concat .Values.agent.hostPaths $fileDirectories) | fromJsonArray -}}
+{{- $holdMounts := ternary dict (dict "state" "/var/lib/slipway/hold" "nri" "/var/run/nri") (empty (include "slipway.holdsPods" .)) -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -40,6 +41,11 @@ spec:
             - --gates
             - --pod={{ .Release.Namespace }}/$(POD_NAME)
             {{- end }}
+            {{- with $holdMounts }}
+            - --hold-pods
+            - --hold-state-dir=/hold{{ .state }}
+            - --nri-socket=/hold{{ .nri }}/nri.sock
+            {{- end }}
             {{- if include "slipway.reboots" . }}
             - --reboot
             {{- end }}
@@ -71,12 +77,19 @@ spec:
             httpGet: {host: 127.0.0.1, port: {{ .Values.agent.healthPort }}, path: /readyz}
             periodSeconds: 5
             timeoutSeconds: 5
-      {{- if $mounts }}
+      {{- if or $mounts $holdMounts }}
           volumeMounts:
             {{- range $at, $dir := $mounts }}
             - {name: host-{{ $at }}, mountPath: {{ print "/host" $dir | quote }}, readOnly: true}
             {{- end }}
+            {{- range $name, $dir := $holdMounts }}
+            - {name: hold-{{ $name }}, mountPath: /hold{{ $dir }}, readOnly: {{ eq $name "nri" }}}
+            {{- end }}
       volumes:
+        {{- range $name, $dir := $holdMounts }}
+        - name: hold-{{ $name }}
+          hostPath: {path: {{ $dir }}, type: DirectoryOrCreate}
+        {{- end }}
         {{- range $at, $dir := $mounts }}
         # The daemon that serves there may start later.
         - name: host-{{ $at }}

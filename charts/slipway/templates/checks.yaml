@@ -21,6 +21,12 @@
   {{- if and (dig "metrics" "certSecret" "" .monitoring) (not (include "slipway.secureMetrics" $)) }}
     {{- fail "monitoring.metrics.certSecret has no effect unless monitoring.metrics.secure is true" }}
   {{- end }}
+  {{- if and (include "slipway.holdsPods" $) (not (and .agent.enabled .readiness.enabled)) }}
+    {{- fail "readiness.holdPods.enabled needs readiness.enabled and agent.enabled" }}
+  {{- end }}
+  {{- if eq (dig "holdPods" "pluginDirectory" "" .readiness | clean) "/" }}
+    {{- fail "readiness.holdPods.pluginDirectory may not be /; give the runtime's plugin_path" }}
+  {{- end }}
   {{- $reboot := .reboot | default dict }}
   {{- if and (or $reboot.enabled $reboot.fileDirectories) (not (and .agent.enabled .maintenance.enabled)) }}
     {{- fail "reboot.* needs agent.enabled and maintenance.enabled" }}

@@ -75,6 +75,24 @@ spec:
             description: Spec describes the taint, and the probes that must pass before
               it is removed.
             properties:
+              holdPods:
+                description: |-
+                  HoldPods, if present, also keeps the pods that are already bound to a node from starting after a reboot, until the
+                  gate has opened. It needs the chart's readiness.holdPods.enabled, and a container runtime with NRI.
+                properties:
+                  timeout:
+                    default: 10m
+                    description: Timeout is how long after the first pod was held
+                      all pods are let go, although the gate has not opened. Defaults
+                      to 10m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from a second to two hours, such
+                        as 10m
+                      rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self)
+                        >= duration('1s') && duration(self) <= duration('2h')
+                type: object
               mode:
                 default: OncePerBoot
                 description: |-
@@ -522,6 +540,57 @@ spec:
           status:
             description: Status counts the Nodes on which the gate is open and shut.
             properties:
+              holdPods:
+                description: HoldPods says where spec.holdPods works. It is absent
+                  if that is.
+                properties:
+                  holding:
+                    description: Holding is the number of Nodes whose pods wait for
+                      the gate now.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    type: integer
+                  nodes:
+                    description: Nodes lists up to 10 of the Nodes that count as released
+                      or not held.
+                    items:
+                      description: UnheldNode says why a gate does not hold the pods
+                        of one node.
+                      properties:
+                        message:
+                          description: Message is a human-readable explanation.
+                          type: string
+                        name:
+                          description: Name is the name of the Node.
+                          type: string
+                        reason:
+                          description: Reason is that of the Node's hold condition,
+                            or NoReport if it has none.
+                          type: string
+                      required:
+                      - message
+                      - name
+                      - reason
+                      type: object
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  notHeld:
+                    description: NotHeld is the number of Nodes whose pods would not
+                      be held after a reboot, such as those without NRI.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    type: integer
+                  released:
+                    description: Released is the number of Nodes whose pods were let
+                      go in the current boot before the gate had opened.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    type: integer
+                type: object
               observedGeneration:
                 description: ObservedGeneration is the metadata.generation whose nodeSelector
                   the counts were computed for.
@@ -580,8 +649,8 @@ spec:
                 minimum: -2147483648
                 type: integer
               warning:
-                description: Warning says that the gate strands Nodes, or selects
-                  none.
+                description: Warning says that the gate strands Nodes, selects none,
+                  or cannot hold the pods of some.
                 type: string
               withheld:
                 description: |-

@@ -50,15 +50,18 @@ func Unstamped(message string) string {
 	return message
 }
 
-func index(node *corev1.Node, g *v1alpha1.ReadinessGate) int {
-	want := ConditionType(g)
+func index(node *corev1.Node, want corev1.NodeConditionType) int {
 	return slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == want })
 }
 
 // Read returns the gate's report from the Node's conditions. It returns an empty Report if there is no condition, or if
 // the condition was written for an earlier ReadinessGate with the same name.
 func Read(node *corev1.Node, g *v1alpha1.ReadinessGate) Report {
-	at := index(node, g)
+	return read(node, g, ConditionType(g))
+}
+
+func read(node *corev1.Node, g *v1alpha1.ReadinessGate, conditionType corev1.NodeConditionType) Report {
+	at := index(node, conditionType)
 	if at < 0 {
 		return Report{}
 	}
@@ -76,12 +79,16 @@ func Read(node *corev1.Node, g *v1alpha1.ReadinessGate) Report {
 // Write sets the gate's condition on the Node in memory, stamped with the Node's current boot ID. It changes nothing if
 // the condition already has the same status, reason, message and stamp.
 func Write(node *corev1.Node, g *v1alpha1.ReadinessGate, report Report, now time.Time) {
+	write(node, g, ConditionType(g), report, now)
+}
+
+func write(node *corev1.Node, g *v1alpha1.ReadinessGate, conditionType corev1.NodeConditionType, report Report, now time.Time) {
 	c := corev1.NodeCondition{
-		Type: ConditionType(g), Status: report.Status, Reason: report.Reason,
+		Type: conditionType, Status: report.Status, Reason: report.Reason,
 		Message:           fmt.Sprint(report.Message, stamp(g), node.Status.NodeInfo.BootID, "]"),
 		LastHeartbeatTime: metav1.NewTime(now), LastTransitionTime: metav1.NewTime(now),
 	}
-	at, was := index(node, g), Read(node, g)
+	at, was := index(node, conditionType), read(node, g, conditionType)
 	switch {
 	case at < 0:
 		node.Status.Conditions = append(node.Status.Conditions, c)
@@ -98,9 +105,11 @@ func Prune(node *corev1.Node, keep []*v1alpha1.ReadinessGate) {
 	node.Status.Conditions = slices.DeleteFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return Orphaned(c, keep) })
 }
 
-// Orphaned reports whether the condition belongs to a ReadinessGate that is not in gates.
+// Orphaned reports whether the condition belongs to a ReadinessGate that is not in gates, or to a hold that none of them has.
 func Orphaned(c corev1.NodeCondition, gates []*v1alpha1.ReadinessGate) bool {
-	return IsReport(c) && !slices.ContainsFunc(gates, func(g *v1alpha1.ReadinessGate) bool { return ConditionType(g) == c.Type })
+	return (IsReport(c) || IsPodHoldReport(c)) && !slices.ContainsFunc(gates, func(g *v1alpha1.ReadinessGate) bool {
+		return ConditionType(g) == c.Type || g.Spec.HoldPods != nil && PodHoldConditionType(g) == c.Type
+	})
 }
 
 // Open reports whether the condition is True and was written since the last reboot. Only then may the taint be removed.

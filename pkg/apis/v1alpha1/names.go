@@ -138,6 +138,9 @@ const (
 const (
 	// GateConditionPrefix, followed by the name of a ReadinessGate, is the type of that gate's Node condition.
 	GateConditionPrefix = Group + "/gate-"
+	// PodHoldConditionPrefix, followed by the name of a ReadinessGate with spec.holdPods, is the type of the Node condition that
+	// says whether that gate holds the Node's pods.
+	PodHoldConditionPrefix = Group + "/pod-hold-"
 	// RestoredTaintsAnnotation records the taints that the readiness guard put back on the Node, as a JSON object that
 	// maps each taint key to its timeAdded.
 	RestoredTaintsAnnotation = Group + "/restored-taints"
@@ -160,6 +163,26 @@ const (
 	// ReasonNoReport means that the Node does not have the gate's condition. It appears only in the status of the
 	// ReadinessGate.
 	ReasonNoReport = "NoReport"
+)
+
+// Reasons of a ReadinessGate's hold condition. Its status is True only with the first.
+const (
+	// ReasonHoldingPods means that the node has rebooted, and that its bound pods wait for the gate.
+	ReasonHoldingPods = "HoldingPods"
+	// ReasonHoldsAfterReboot means that no pod is held now, and that pods will be after the next reboot.
+	ReasonHoldsAfterReboot = "HoldsAfterReboot"
+	// ReasonHoldTimedOut means that the pods were let go in this boot, at the timeout.
+	ReasonHoldTimedOut = "HoldTimedOut"
+	// ReasonHoldStateLost means that the pods were let go in this boot, because the state on the node's disk was missing,
+	// damaged or outdated.
+	ReasonHoldStateLost = "HoldStateLost"
+	// ReasonNoNRI means that the container runtime has no NRI, or has it turned off.
+	ReasonNoNRI = "NoNRI"
+	// ReasonPluginNotRunning means that the runtime has NRI, and did not start the plugin at boot, or that the plugin ended
+	// while it held pods.
+	ReasonPluginNotRunning = "PluginNotRunning"
+	// ReasonHoldSetupFailed means that the plugin is not installed, or that the agent cannot write its state or list the node's pods.
+	ReasonHoldSetupFailed = "HoldSetupFailed"
 )
 
 // Values of [ShutNode.WithheldBy].

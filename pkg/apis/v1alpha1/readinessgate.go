@@ -67,6 +67,23 @@ type ReadinessGateSpec struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=16
 	Probes []Probe `json:"probes"`
+	// HoldPods, if present, also keeps the pods that are already bound to a node from starting after a reboot, until the
+	// gate has opened. It needs the chart's readiness.holdPods.enabled, and a container runtime with NRI.
+	//
+	// +optional
+	HoldPods *HoldPods `json:"holdPods,omitempty"`
+}
+
+// HoldPods says how long bound pods wait for a gate.
+type HoldPods struct {
+	// Timeout is how long after the first pod was held all pods are let go, although the gate has not opened. Defaults to 10m.
+	//
+	// +optional
+	// +kubebuilder:default="10m"
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s') && duration(self) <= duration('2h')",message="must be a duration from a second to two hours, such as 10m"
+	Timeout metav1.Duration `json:"timeout,omitzero"`
 }
 
 // GateMode says whether an open gate is still probed.
@@ -125,7 +142,7 @@ type ReadinessGateStatus struct {
 	//
 	// +optional
 	Stranded int32 `json:"stranded,omitempty"`
-	// Warning says that the gate strands Nodes, or selects none.
+	// Warning says that the gate strands Nodes, selects none, or cannot hold the pods of some.
 	//
 	// +optional
 	Warning string `json:"warning,omitempty"`
@@ -135,6 +152,42 @@ type ReadinessGateStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=10
 	ShutNodes []ShutNode `json:"shutNodes,omitempty"`
+	// HoldPods says where spec.holdPods works. It is absent if that is.
+	//
+	// +optional
+	HoldPods *HoldPodsStatus `json:"holdPods,omitempty"`
+}
+
+// HoldPodsStatus counts the selected Nodes by what becomes of their bound pods.
+type HoldPodsStatus struct {
+	// Holding is the number of Nodes whose pods wait for the gate now.
+	//
+	// +optional
+	Holding int32 `json:"holding"`
+	// Released is the number of Nodes whose pods were let go in the current boot before the gate had opened.
+	//
+	// +optional
+	Released int32 `json:"released"`
+	// NotHeld is the number of Nodes whose pods would not be held after a reboot, such as those without NRI.
+	//
+	// +optional
+	NotHeld int32 `json:"notHeld"`
+	// Nodes lists up to 10 of the Nodes that count as released or not held.
+	//
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	Nodes []UnheldNode `json:"nodes,omitempty"`
+}
+
+// UnheldNode says why a gate does not hold the pods of one node.
+type UnheldNode struct {
+	// Name is the name of the Node.
+	Name string `json:"name"`
+	// Reason is that of the Node's hold condition, or NoReport if it has none.
+	Reason string `json:"reason"`
+	// Message is a human-readable explanation.
+	Message string `json:"message"`
 }
 
 // ShutNode says why a gate is shut on one node.

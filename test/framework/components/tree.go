@@ -1,6 +1,7 @@
 package components
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -18,6 +19,22 @@ var treeScript string
 // because the REST API of Debian 12's cannot change a node.
 func Slurm(ctx context.Context, progress io.Writer) (string, error) {
 	return tree(ctx, progress, "slurm", "slurmctld", "slurmd", "slurmrestd", "slurm-client", "slurm-wlm-jwt-plugin", "dash", "coreutils")
+}
+
+// ContainerdWithNRI returns a folder with the programs of Debian 13's containerd 1.7. Debian 12's has no NRI.
+func ContainerdWithNRI(ctx context.Context, progress io.Writer) (string, error) {
+	root, err := tree(ctx, progress, "containerd", "containerd")
+	if err != nil {
+		return "", err
+	}
+	// The tree's other programs need its own libraries, so they must stay off the PATH.
+	links := filepath.Join(root, "only-containerd")
+	lock, err := Lock(links)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	return links, cmp.Or(os.MkdirAll(links, 0o755), link(filepath.Join(root, "usr/bin"), links, []string{"containerd", "containerd-shim-runc-v2", "ctr"}))
 }
 
 // AIDE returns a script in the folder that runs the AIDE of the scanner's image, with that image's libraries.

@@ -28,15 +28,26 @@ func SocketProbe(path string) v1alpha1.Probe {
 // The reason "" waits until there is no such condition.
 func (e *Env) AwaitGate(t *testing.T, node, gate, reason, text string) {
 	t.Helper()
+	e.awaitNodeCondition(t, node, v1alpha1.GateConditionPrefix+gate, reason, text)
+}
+
+// AwaitPodHold is like AwaitGate, for the gate's hold condition.
+func (e *Env) AwaitPodHold(t *testing.T, node, gate, reason, text string) {
+	t.Helper()
+	e.awaitNodeCondition(t, node, v1alpha1.PodHoldConditionPrefix+gate, reason, text)
+}
+
+func (e *Env) awaitNodeCondition(t *testing.T, node, conditionType, reason, text string) {
+	t.Helper()
 	Eventually(t, func() error {
 		var got corev1.NodeCondition
 		for _, c := range e.node(t, node).Status.Conditions {
-			if string(c.Type) == v1alpha1.GateConditionPrefix+gate {
+			if string(c.Type) == conditionType {
 				got = c
 			}
 		}
 		if got.Reason != reason || !strings.Contains(got.Message, text) {
-			return fmt.Errorf("gate %s on %s has reason %q (%s), want %q (%s)", gate, node, got.Reason, got.Message, reason, text)
+			return fmt.Errorf("%s on %s has reason %q (%s), want %q (%s)", conditionType, node, got.Reason, got.Message, reason, text)
 		}
 		return nil
 	})

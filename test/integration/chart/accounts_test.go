@@ -79,6 +79,11 @@ func TestWhatEachAccountMayDo(t *testing.T) {
 			[]string{"agent patch nodes", "agent patch nodes/status", "controller get podtemplates default"},
 		},
 		{
+			"holding pods", "readiness.holdPods.enabled=true",
+			[]string{"agent watch pods", "agent get daemonsets.apps slipway slipway-hold-installer"},
+			[]string{"agent delete pods default", "agent get daemonsets.apps slipway another"},
+		},
+		{
 			"NodeSets alone", noGates + noMaintenance + nodeSets,
 			[]string{"controller get secrets slurm", "controller create pods slurm", "controller get namespaces slurm slurm", "controller update nodesets.slipway.sh/status default"},
 			[]string{"controller list pods", "controller delete pods default", "controller create persistentvolumeclaims default", "controller get namespaces default default"},

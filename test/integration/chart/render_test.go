@@ -117,6 +117,8 @@ func TestABadValueIsRefusedByName(t *testing.T) {
 		{"the watchdog with a provider", remote + "watchdog.enabled=true", "watchdog.enabled is for provider none"},
 		{"a socket that the agent would not see", "agent.socketPath=/run/cilium/cilium.sock", "add /run/cilium to them"},
 		{"a directory that only starts like the socket's", "agent.socketPath=/run/slipway2/ready.sock", "add /run/slipway2 to them"},
+		{"holds without gates", "readiness.holdPods.enabled=true readiness.enabled=false", "needs readiness.enabled"},
+		{"the whole host for a plugin", "readiness.holdPods.pluginDirectory=/", "may not be /"},
 		{"reboots without an agent", "reboot.enabled=true agent.enabled=false", "needs agent.enabled"},
 		{"files that any agent could report", "reboot.fileDirectories={/var/run} agent.confined=false", "needs agent.confined"},
 		{"the whole host for a rollout's file", "reboot.fileDirectories={/}", "may not have /"},

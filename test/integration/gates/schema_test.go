@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/slipway-sh/slipway/internal/readiness/podhold"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
@@ -45,6 +47,8 @@ func TestABadGateIsRefusedByItsField(t *testing.T) {
 		{"no time for a probe", probe, probe + ", timeoutSeconds: 0", "spec.probes[0].timeoutSeconds"},
 		{"a negative threshold", probe, probe + ", failureThreshold: -1", "spec.probes[0].failureThreshold"},
 		{"no owner", owner, "owner: ''", "spec.owner"},
+		{"a hold that never ends", owner, owner + ", holdPods: {timeout: 0s}", "spec.holdPods.timeout"},
+		{"a hold that the plugin would take for damage", owner, owner + ", holdPods: {timeout: " + (podhold.MaxTimeout + time.Second).String() + "}", "spec.holdPods.timeout"},
 		{"an unknown mode", owner, owner + ", mode: Always", "spec.mode"},
 		{"a malformed label", owner, owner + ", nodeSelector: {matchLabels: {a b: c}}", "spec.nodeSelector.matchLabels"},
 		{"In without values", owner, owner + ", nodeSelector: {matchExpressions: [{key: a, operator: In}]}", "spec.nodeSelector.matchExpressions[0].values"},

@@ -75,3 +75,9 @@ func TestWhatLinksKarpenter(t *testing.T) {
 		})
 	}
 }
+
+func TestTheNRIPluginLinksNothingOfKubernetes(t *testing.T) {
+	linked := goList(t, `{{join .Deps "\n"}}`, module+"cmd/slipway-hold")
+	expect.Equal(t, "it links NRI", slices.Contains(linked, "github.com/containerd/nri/pkg/stub"), true)
+	expect.Equal(t, "it links Kubernetes", slices.ContainsFunc(linked, func(dependency string) bool { return strings.Contains(dependency, "k8s.io/") }), false)
+}

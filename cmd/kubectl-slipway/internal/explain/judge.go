@@ -28,7 +28,7 @@ func Judge(f *Facts) Report {
 		return r
 	}
 	r.Blockers = append(r.Blockers, f.health()...)
-	r.Notes = slices.Concat(r.Notes, f.daemonsDown(r.Blockers), f.otherTaints(), f.comingRollouts())
+	r.Notes = slices.Concat(r.Notes, f.daemonsDown(r.Blockers), f.otherTaints(), f.releaseNotes(), f.comingRollouts())
 
 	// The rules of the drain depend on who is taking the node out of service.
 	switch request := f.request(); {

@@ -44,7 +44,7 @@ type PoolFit struct {
 	Blockers []Blocker `json:"blockers"`
 }
 
-// ExplainPod says why a pod is Pending. It lists no pods but those of one node, and no Nodes unless that node has yet to register.
+// ExplainPod says why a pod is Pending, or held after a reboot. It lists no pods but those of one node, and no Nodes unless that node has yet to register.
 func (r *Reader) ExplainPod(ctx context.Context, key client.ObjectKey) (PodReport, error) {
 	r.Cluster = cachedPods{r.Cluster}
 	pod := &corev1.Pod{}
@@ -55,7 +55,9 @@ func (r *Reader) ExplainPod(ctx context.Context, key client.ObjectKey) (PodRepor
 	}
 	report := PodReport{Namespace: pod.Namespace, Pod: pod.Name, Phase: pod.Status.Phase, Blockers: []Blocker{}}
 	owner := ownerOf(pod.Namespace, pod)
-	switch {
+	switch holds := r.podHolds(ctx, pod); {
+	case len(holds) > 0:
+		report.Blockers, report.Recorded = holds, warnings(r.podEvents(ctx, pod))
 	case pod.Status.Phase != corev1.PodPending:
 		report.Notes = lo.Ternary(pod.Spec.NodeName == "", nil, []string{"It has its node. To ask about that: kubectl slipway explain " + pod.Spec.NodeName})
 	case pod.Spec.NodeName != "":

@@ -27,7 +27,7 @@ func (f *Facts) unfit() (found []Blocker) {
 				found = append(found, f.withAdvice(b)...)
 			}
 		}
-		found = slices.Concat(found, f.strayTaints(), f.shutGates())
+		found = slices.Concat(found, f.strayTaints(), f.shutGates(), f.heldPodsOfNode())
 	}
 	if !initializing || len(f.Twins) > 1 {
 		return found
