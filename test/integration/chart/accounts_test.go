@@ -39,7 +39,8 @@ func TestWhatEachAccountMayDo(t *testing.T) {
 	for _, namespace := range []string{"slurm", "mesh", "prod"} {
 		cluster.Run(t, "create", "namespace", namespace)
 	}
-	never := []string{
+	// No account has these rights, unless a case names one.
+	withheld := []string{
 		"controller get secrets kube-system", "controller get secrets slipway", "controller list secrets slurm", "controller create pods kube-system",
 		"controller create pods/exec slurm", "controller create serviceaccounts/token slipway", "controller patch deployments.apps slipway",
 		"controller get configmaps kube-system", "controller patch configmaps slipway other", "controller update leases.coordination.k8s.io kube-system",
@@ -80,7 +81,7 @@ func TestWhatEachAccountMayDo(t *testing.T) {
 		},
 		{
 			"holding pods", "readiness.holdPods.enabled=true",
-			[]string{"agent watch pods", "agent get daemonsets.apps slipway slipway-hold-installer"},
+			[]string{"agent list pods", "agent list pods kube-system", "agent watch pods", "agent get daemonsets.apps slipway slipway-hold-installer"},
 			[]string{"agent delete pods default", "agent get daemonsets.apps slipway another"},
 		},
 		{
@@ -96,7 +97,7 @@ func TestWhatEachAccountMayDo(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			install(t, cluster, chart, "crds.slipway=false "+tc.values)
-			for want, rights := range map[bool][]string{true: tc.may, false: append(tc.mayNot, never...)} {
+			for want, rights := range map[bool][]string{true: tc.may, false: append(tc.mayNot, lo.Without(withheld, tc.may...)...)} {
 				for _, right := range rights {
 					testenv.Await(t, right, want, func() bool { return may(t, cluster, right) })
 				}
