@@ -227,7 +227,9 @@ func TestAnAgentLeavesNoStateWithoutThePlugin(t *testing.T) {
 	m := newHoldingMachine(t)
 	expect.NoError(t, podhold.Uninstall(t.TempDir(), m.dir()))
 	m.awaitHold(t, v1alpha1.ReasonHoldSetupFailed, "the plugin is not installed")
-	expect.Equal(t, "files", len(lo.Must(os.ReadDir(m.paths.StateDir))), 0)
+	// The agent may have been writing its state just as the installer removed it.
+	expect.NoError(t, m.dir().WriteState(podhold.State{}))
+	testenv.Await(t, "files", 0, func() int { return len(lo.Must(os.ReadDir(m.paths.StateDir))) })
 }
 
 func TestAStateThatCannotBeWrittenLetsPodsGoAndKeepsNoTaintInPlace(t *testing.T) {
