@@ -138,7 +138,7 @@ integrity:
 controller:
   image: ""
   replicas: 2
-  # The limit holds for 2,000 nodes and 20,000 pods. docs/performance.md has larger fleets.
+  # The limit holds for 1,000 nodes and 10,000 pods. docs/performance.md has larger fleets.
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 1Gi}

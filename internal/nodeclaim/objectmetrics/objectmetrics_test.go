@@ -30,9 +30,9 @@ import (
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
 	"sigs.k8s.io/karpenter/pkg/events"
 
+	"github.com/slipway-sh/slipway/internal/kube/trim"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/karpenterctx"
 	"github.com/slipway-sh/slipway/internal/nodeclaim/objectmetrics"
-	"github.com/slipway-sh/slipway/pkg/lifecycle"
 	"github.com/slipway-sh/slipway/test/framework/expect"
 	"github.com/slipway-sh/slipway/test/framework/testenv"
 )
@@ -142,7 +142,7 @@ func scrape(t *testing.T) (lines []string) {
 // Karpenter's controllers can be made only once in a process, so this is a single test.
 func TestTheGaugesAreKarpentersOwn(t *testing.T) {
 	s, ctx, cloud := newScene(t), karpenterctx.Ensure(t.Context()), &testenv.Cloud{}
-	mgr := testenv.NewManager(t, s.Config, func(o *manager.Options) { o.Cache = lifecycle.CacheOptions() })
+	mgr := testenv.NewManager(t, s.Config, func(o *manager.Options) { o.Cache.DefaultTransform = trim.Object })
 	cluster := state.NewCluster(clock.RealClock{}, s.Client, cloud)
 	cluster.UpdateNodeClaim(s.claims[0])
 	for _, node := range s.nodes {

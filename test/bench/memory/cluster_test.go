@@ -5,6 +5,7 @@ package memory
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,7 +51,7 @@ func (c *cluster) launchModel(t *testing.T) (*v1.NodeClaim, *corev1.Node, *corev
 	testenv.Edit(t, c.Env, pool, func(p *v1.NodePool) { p.Spec.Disruption.ConsolidateAfter = v1.MustParseNillableDuration("Never") })
 	claim := testenv.InPool(testenv.Claim(), pool)
 	claim.Spec.NodeClassRef = pool.Spec.Template.Spec.NodeClassRef
-	claim.Spec.Requirements = append(pool.Spec.Template.Spec.Requirements,
+	claim.Spec.Requirements = append(slices.Clone(pool.Spec.Template.Spec.Requirements),
 		v1.NodeSelectorRequirementWithMinValues{Key: corev1.LabelInstanceTypeStable, Operator: corev1.NodeSelectorOpIn, Values: []string{c.instanceType}})
 	expect.NoError(t, c.Client.Create(t.Context(), claim))
 	c.boot(claim)
