@@ -94,7 +94,7 @@ bench-memory: components build ## Measure the controller's memory on large clust
 		unshare --map-current-user --keep-caps --net sh -c 'ip link set lo up && exec "$$@"' - \
 		go test -tags bench -count=1 -v -timeout 2h ./test/bench/memory -run '$(RUN)'
 
-bench-rollout: components ## Reboot 500 and 5,000 simulated nodes, and compare the cost of each. Takes RUNS=3.
+bench-rollout: components ## Reboot 500 and 5,000 simulated nodes, and compare the cost of each. Takes RUNS=3 and PROFILE=127.0.0.1:6060.
 	go test -tags bench -count=$(or $(RUNS),1) -v -timeout 2h ./test/bench/rollout
 
 bench-nodeset: components ## Take a NodeSet to 1,000 pods, and count the writes.

@@ -20,24 +20,23 @@ const maxNodesRead = 20
 // A fleet guesses whether a pod would fit on another node. It checks node selectors, taints, volumes and requests. It takes
 // each pod alone, and ignores rules between pods, so it errs towards yes.
 type fleet struct {
-	reader    client.Reader
-	available []*corev1.Node
-	pods      map[string][]*corev1.Pod
+	reader client.Reader
+	nodes  []*corev1.Node
+	pods   map[string][]*corev1.Pod
 }
 
 func newFleet(reader client.Reader, nodes []*corev1.Node) fleet {
-	available := lo.Reject(nodes, func(node *corev1.Node, _ int) bool { return nodestate.Unavailable(node) })
-	return fleet{reader: reader, available: available, pods: map[string][]*corev1.Pod{}}
+	return fleet{reader: reader, nodes: nodes, pods: map[string][]*corev1.Pod{}}
 }
 
-// hasRoomFor is true if it cannot tell.
+// hasRoomFor is true if it cannot tell. It reads no node after the first that has room, since a rollout asks for each node of the cluster.
 func (f fleet) hasRoomFor(ctx context.Context, pod *corev1.Pod) (bool, error) {
 	volumeNodes, err := f.volumeAffinities(ctx, pod)
 	if err != nil {
 		return true, err
 	}
 	affinity, wanted := nodeaffinity.GetRequiredNodeAffinity(pod), resource.PodRequests(pod, resource.PodResourcesOptions{})
-	for _, node := range f.available {
+	for _, node := range f.nodes {
 		selected, _ := affinity.Match(node)
 		_, repelled := helpers.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, pod.Spec.Tolerations,
 			func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }, true)
@@ -45,7 +44,7 @@ func (f fleet) hasRoomFor(ctx context.Context, pod *corev1.Pod) (bool, error) {
 			matches, _ := helpers.MatchNodeSelectorTerms(node, terms)
 			return matches
 		})
-		if node.Name == pod.Spec.NodeName || !selected || repelled || !reachesVolumes || !hasFree(node, nil, wanted) {
+		if node.Name == pod.Spec.NodeName || nodestate.Unavailable(node) || !selected || repelled || !reachesVolumes || !hasFree(node, nil, wanted) {
 			continue
 		}
 		if running, err := f.podsOn(ctx, node, wanted); err != nil || hasFree(node, running, wanted) {

@@ -60,11 +60,11 @@ func Busy(requests []*v1alpha1.NodeMaintenance) map[string]*v1alpha1.NodeMainten
 // Entries returns the oldest Nodes first. The control plane comes last, so that a bad update shows on a worker.
 func (l Lineup) Entries() []Entry {
 	entries := lo.FilterMap(l.Nodes, func(node *corev1.Node, _ int) (Entry, bool) { return l.Entry(node) })
-	rank := func(e Entry) int { return lo.Ternary(nodestate.ControlPlane(e.Node), 1, 0) }
 	slices.SortFunc(entries, func(a, b Entry) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), a.Node.CreationTimestamp.Compare(b.Node.CreationTimestamp.Time), cmp.Compare(a.Node.Name, b.Node.Name))
+		return cmp.Or(a.Node.CreationTimestamp.Compare(b.Node.CreationTimestamp.Time), cmp.Compare(a.Node.Name, b.Node.Name))
 	})
-	return entries
+	controlPlane, workers := lo.FilterReject(entries, func(e Entry, _ int) bool { return nodestate.ControlPlane(e.Node) })
+	return append(workers, controlPlane...)
 }
 
 // Entry returns false if the rollout has nothing to do on the Node.

@@ -4,8 +4,10 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -57,7 +59,8 @@ func rollOut(t *testing.T, nodes int) cost {
 	cluster.Run(t, "apply", "--filename=../../../examples/repair/node-problem-detector.yaml")
 	rebooted := rebootWhenDrained(t, cluster)
 	testenv.Build(t, "cmd/slipway-controller").Start(t, "--kubeconfig="+cluster.Kubeconfig, "--gates", "--integrity", "--departures", "--leader-elect=false",
-		"--kube-client-qps=2000", "--kube-client-burst=3000", "--health-probe-bind-address=0", "--metrics-bind-address="+metrics)
+		"--kube-client-qps=2000", "--kube-client-burst=3000", "--health-probe-bind-address=0", "--metrics-bind-address="+metrics,
+		"--profile-bind-address="+cmp.Or(os.Getenv("PROFILE"), "0"))
 	testenv.AwaitPage(t, "http://"+metrics+"/metrics", `controller_runtime_reconcile_total{controller="repair",result="success"} 1`)
 
 	before, start := readCounters(t, metrics), time.Now()
