@@ -96,7 +96,7 @@ func (p *pass) checkFromCache(ctx context.Context) (_ admission, unmet bool, _ e
 	if d, err := p.checkPreconditions(ctx); err != nil || d.reason != "" {
 		return admission{reason: d.reason, message: d.message, final: d.final}, true, err
 	}
-	if _, was := unmetPrecondition(p.request); was {
+	if waitsForPrecondition(p.request) {
 		meta.RemoveStatusCondition(&p.request.Status.Conditions, v1alpha1.ConditionAdmitted)
 	} else if isSwept {
 		return swept.admission, false, nil
@@ -113,7 +113,8 @@ func (p *pass) checkCachedAdmission(ctx context.Context) (admission, error) {
 	return p.checkAdmission(ctx, requests, p.Client, p.policyReader())
 }
 
-// confirmAdmission needs the lock admitting. A failure is for good, so it rests on nothing from the cache.
+// confirmAdmission checks the admission again with the API server. The caller must hold p.admitting. A failed request is never
+// retried, so a failure is confirmed with a full list of the requests.
 func (p *pass) confirmAdmission(ctx context.Context) (admission, error) {
 	if p.cache != nil {
 		requests, err := p.recentAdmissions.listRequests(ctx, p.cache, p.live())

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway-sh/slipway/internal/kube/taint"
+	"github.com/slipway-sh/slipway/internal/readiness/gate"
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
@@ -37,8 +38,7 @@ func (r restored) owns(t corev1.Taint) bool {
 	return listed && t.Effect == corev1.TaintEffectNoSchedule && added.Equal(t.TimeAdded)
 }
 
-// restore adds the taint to the Node and records it, in memory. The effect is always NoSchedule, because NoExecute
-// would evict running pods.
+// restore adds the taint to the Node and records it, in memory.
 func restore(node *corev1.Node, t v1alpha1.GateTaint, now time.Time) {
 	added, r := metav1.NewTime(now.Truncate(time.Second)), restoredOn(node)
 	if r == nil {
@@ -46,7 +46,9 @@ func restore(node *corev1.Node, t v1alpha1.GateTaint, now time.Time) {
 	}
 	r[t.Key] = added
 	r.saveTo(node)
-	taint.Add(node, corev1.Taint{Key: t.Key, Value: string(t.Value), Effect: corev1.TaintEffectNoSchedule, TimeAdded: &added})
+	restoredTaint := gate.RestoredTaint(t)
+	restoredTaint.TimeAdded = &added
+	taint.Add(node, restoredTaint)
 }
 
 // forget removes the key from the Node's record, in memory. It also removes the taint, if it is still the one that the

@@ -12,11 +12,11 @@ import (
 	"github.com/slipway-sh/slipway/pkg/apis/v1alpha1"
 )
 
-// Holds reports whether the gate makes the pod wait after a reboot. Such are the pods that its restored taint would keep off a
-// node, except Slipway's own.
+// Holds reports whether the gate makes the pod wait after a reboot. It holds the pods that do not tolerate its restored
+// taint, except static pods, finished pods and Slipway's own.
 func Holds(g *v1alpha1.ReadinessGate, pod *corev1.Pod) bool {
 	_, isStatic := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	restored := corev1.Taint{Key: g.Spec.Taint.Key, Value: string(g.Spec.Taint.Value), Effect: corev1.TaintEffectNoSchedule}
+	restored := RestoredTaint(g.Spec.Taint)
 	return g.Spec.HoldPods != nil && !isStatic && !nodestate.PodFinished(pod) && pod.Labels["app.kubernetes.io/name"] != "slipway" &&
 		!corev1helpers.TolerationsTolerateTaint(klog.Background(), pod.Spec.Tolerations, &restored, true)
 }
@@ -49,7 +49,7 @@ func (r PodHoldReport) CannotHold() bool {
 	return r.Status == "" || r.Reason == v1alpha1.ReasonNoNRI || r.Reason == v1alpha1.ReasonPluginNotRunning || r.Reason == v1alpha1.ReasonHoldSetupFailed
 }
 
-// Holding reports whether the node's pods wait for the gate. After a reboot they do before the agent has said so.
+// Holding reports whether the node's pods wait for the gate. After a reboot, that is true even before the agent has reported.
 func (r PodHoldReport) Holding() bool {
 	return r.Status == corev1.ConditionTrue || !r.ThisBoot && !r.CannotHold()
 }

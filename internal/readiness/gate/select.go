@@ -23,3 +23,9 @@ func On(node *corev1.Node, gates []*v1alpha1.ReadinessGate) (selecting []*v1alph
 func HasKey(gates []*v1alpha1.ReadinessGate, key string) bool {
 	return slices.ContainsFunc(gates, func(g *v1alpha1.ReadinessGate) bool { return g.Spec.Taint.Key == key })
 }
+
+// RestoredTaint returns a gate's taint as the guard puts it back on a Node. The effect is always NoSchedule, because NoExecute
+// would evict running pods.
+func RestoredTaint(t v1alpha1.GateTaint) corev1.Taint {
+	return corev1.Taint{Key: t.Key, Value: string(t.Value), Effect: corev1.TaintEffectNoSchedule}
+}
