@@ -63,13 +63,13 @@ func (r *NodeMaintenanceReconciler) readFleet(ctx context.Context) (*census.Flee
 	return census.NewFleet(lo.ToSlicePtr(nodes.Items)), err
 }
 
-// recentAdmissions remembers the admissions that the cache may not show yet. The lock admitting guards it.
+// recentAdmissions remembers the admissions that the cache may not show yet. The reconciler's mutex admitting guards it.
 type recentAdmissions struct {
 	// names is nil until the API server has been asked what an earlier leader has admitted.
 	names sets.Set[string]
 }
 
-// add comes before the write, whose reply may be lost.
+// add records a request. Call it before the write that admits the request, because the reply to that write may be lost.
 func (a *recentAdmissions) add(request string) {
 	if a.names != nil {
 		a.names.Insert(request)

@@ -60,7 +60,7 @@ func newMeters() (*meters, error) {
 	return &m, nil
 }
 
-// set goes by queuedFor, unless that is empty, in place of the reason that the request gives.
+// set updates the request's gauges. queuedFor, if it is not empty, replaces the reason in the request's status.
 func (m *meters) set(request *v1alpha1.NodeMaintenance, queuedFor string) {
 	if m == nil || request.Spec.DryRun || request.Status.Phase == "" {
 		return

@@ -26,7 +26,7 @@ type pass struct {
 	now   time.Time
 	// justAdmitted is set if this reconcile has admitted the request.
 	justAdmitted bool
-	// queuedFor is that of the admission, if the request waits.
+	// queuedFor is the real reason for which a request far back in the queue waits. See [admission].
 	queuedFor string
 	// plan is set with the survey.
 	plan drain.Plan

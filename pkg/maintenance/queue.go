@@ -39,7 +39,7 @@ type rules struct {
 	budget   Budget
 	policies []*policy.Policy
 	now      time.Time
-	// newerNodes is the argument of [census.Fleet.Census].
+	// newerNodes has Nodes that were read later than the fleet's, by name. A nil Node has been deleted.
 	newerNodes map[string]*corev1.Node
 }
 

@@ -137,7 +137,7 @@ func (r *NodeMaintenanceReconciler) Reconcile(ctx context.Context, req reconcile
 	if err != nil {
 		return reconcile.Result{}, fmt.Errorf("reading nodemaintenance %s: %w", req.Name, err)
 	}
-	if r.lastSweep.leavesToNext(request) {
+	if r.lastSweep.defersToNextSweep(request) {
 		return reconcile.Result{RequeueAfter: steadyInterval}, nil
 	}
 	p := &pass{NodeMaintenanceReconciler: r, saved: request, observation: observation{request: request.DeepCopy()}, now: r.now()}

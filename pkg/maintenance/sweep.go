@@ -21,14 +21,14 @@ type lastSweep struct {
 	checked atomic.Pointer[map[string]checkedRequest]
 }
 
-// of returns false if the request has changed since the sweep, or the time that it waited for has come.
+// of returns the sweep's result for the request. It returns false if the request has changed since, or its wait for a policy is over.
 func (s *lastSweep) of(request *v1alpha1.NodeMaintenance, now time.Time) (checkedRequest, bool) {
 	c, found := lo.FromPtr(s.checked.Load())[request.Name]
 	return c, found && c.request.ResourceVersion == request.ResourceVersion && (c.hold.Until.IsZero() || now.Before(c.hold.Until))
 }
 
-// leavesToNext reports whether a new request joins a long queue. The sweep that its creation has caused will enqueue it.
-func (s *lastSweep) leavesToNext(request *v1alpha1.NodeMaintenance) bool {
+// defersToNextSweep reports whether a new request joins a long queue. The sweep that its creation has caused will enqueue it.
+func (s *lastSweep) defersToNextSweep(request *v1alpha1.NodeMaintenance) bool {
 	checked := lo.FromPtr(s.checked.Load())
 	return len(checked) >= longQueue && !lo.HasKey(checked, request.Name) && request.Status.Phase == "" && waits(request) && !request.Spec.Urgent
 }

@@ -28,8 +28,8 @@ func (*plugin) Configure(_ context.Context, _, runtime, version string) (api.Eve
 	return events, nil
 }
 
-// cleansUpRefusedSandbox is true only where that is known. Other versions of containerd 2 leak a shim and a record for each
-// refusal, and the records keep them from starting again.
+// cleansUpRefusedSandbox reports whether the runtime is known to clean up a sandbox that a plugin refuses. Other versions of
+// containerd 2 leak a shim and a sandbox record for each refusal, and those records can keep containerd from restarting.
 func cleansUpRefusedSandbox(runtime, version string) bool {
 	// Distributions add suffixes such as "~ds1" and "-k3s1".
 	if end := strings.IndexAny(version, "~+-"); end >= 0 {

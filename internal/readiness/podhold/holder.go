@@ -17,7 +17,7 @@ type Holder struct {
 
 	mu     sync.Mutex
 	record Record
-	// outdatedState is the ExpiredState of earlier boots.
+	// outdatedState is the boot ID of a State that timed out in an earlier boot while no agent ran. That State holds no more pods.
 	outdatedState string
 }
 
@@ -53,7 +53,7 @@ func (h *Holder) Admit(podUID string) error {
 	var waits []string
 	for _, g := range state.Gates {
 		if g.ReleasedInBoot != h.record.Boot && slices.Contains(g.Pods, podUID) && !h.hasTimedOut(state, g) {
-			// The text stays the same, so that the kubelet counts one event up.
+			// The text stays the same, so that the kubelet raises the count of one event and creates no new ones.
 			waits = append(waits, fmt.Sprintf("readiness gate %s opens, for at most %s (its owner is %s)", g.Name, g.Timeout, g.Owner))
 		}
 	}
