@@ -1,4 +1,4 @@
-# Written by hand. Every field is set.
+# Not captured from a cluster. Every field is set.
 apiVersion: slipway.sh/v1alpha1
 kind: MaintenancePolicy
 metadata:

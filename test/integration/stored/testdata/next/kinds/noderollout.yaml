@@ -1,4 +1,4 @@
-# Written by hand. Between them, the objects set every field of a NodeRollout, and those of a NodeMaintenance's actions.
+# Not captured from a cluster. Between them, the objects set every field of a NodeRollout, and those of a NodeMaintenance's actions.
 apiVersion: slipway.sh/v1alpha1
 kind: NodeRollout
 metadata:

@@ -1,4 +1,4 @@
-# Written by hand. It has the fields that the first release lacked.
+# Not captured from a cluster. It has the fields that the first release lacked.
 apiVersion: slipway.sh/v1alpha1
 kind: ReadinessGate
 metadata:
